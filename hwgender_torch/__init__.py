@@ -1,0 +1,3 @@
+"""Handwriting texture descriptors, classifiers and experiments."""
+
+__version__ = "0.1.0"
