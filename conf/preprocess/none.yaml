@@ -1,0 +1,2 @@
+# The page as decoded. Blank pages still get a status.
+name: none

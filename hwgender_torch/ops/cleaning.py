@@ -1,0 +1,129 @@
+"""The per-pixel steps of cleaning, on arrays (Numba) and on tensors (torch, any device).
+
+The arithmetic is integer, so both give the same pixels.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from hwgender_torch.ops.jit import kernel
+
+# Weights and gains are in 256ths, so that sums fit 16-bit lanes.
+BITS = 8
+ONE = 1 << BITS
+
+
+class Taps(NamedTuple):
+    """Output line i is the sum of input lines `lines[i]`, weighted by `weights[i]`."""
+
+    lines: np.ndarray
+    weights: np.ndarray
+
+
+class Lighting(NamedTuple):
+    """The paper's grey level, and the gain that evens it out, in square cells of `cell` pixels."""
+
+    paper: np.ndarray
+    gain: np.ndarray
+    cell: int
+    inverted: bool
+
+
+def _taps(lines: np.ndarray, weights: np.ndarray, length: int) -> Taps:
+    # Rounding the running sum makes each line's weights add up to exactly ONE.
+    running = weights.cumsum(axis=1)
+    rounded = np.rint(running * (ONE / running[:, -1:]))
+    whole = np.diff(rounded, axis=1, prepend=0) * ((lines >= 0) & (lines < length))
+    return Taps(lines.clip(0, length - 1).astype(np.int32), whole.astype(np.uint16))
+
+
+def box_taps(length: int, cell: int) -> Taps:
+    """Means of `cell` lines each. The last cell may have fewer."""
+    lines = np.arange(0, length, cell)[:, None] + np.arange(cell)
+    return _taps(lines, lines < length, length)
+
+
+def gaussian_taps(length: int, centres: np.ndarray, sigma: float) -> Taps:
+    """Gaussian means around fractional `centres`. Lines beyond 0..length count as zero."""
+    reach = int(np.ceil(2.5 * sigma))
+    lines = np.floor(centres)[:, None] + np.arange(1 - reach, reach + 1)
+    return _taps(lines, np.exp(-0.5 * ((lines - centres[:, None]) / sigma) ** 2), length)
+
+
+@kernel
+def _mix_rows(image: np.ndarray, lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    width = image.shape[1]
+    mixed = np.empty((len(lines), width), np.uint8)
+    total = np.empty(width, np.uint16)
+    for y in range(len(lines)):
+        total[:] = ONE // 2
+        for tap in range(lines.shape[1]):
+            row, weight = image[lines[y, tap]], weights[y, tap]
+            for x in range(width):
+                total[x] += row[x] * weight
+        for x in range(width):
+            mixed[y, x] = total[x] >> BITS
+    return mixed
+
+
+def resample(image: np.ndarray, rows: Taps, columns: Taps) -> np.ndarray:
+    # Mixing whole rows vectorises, and mixing columns does not: transposing twice is cheaper.
+    image = cv2.transpose(_mix_rows(image, *rows))
+    return cv2.transpose(_mix_rows(image, *columns))
+
+
+@kernel
+def _darkness(
+    page: np.ndarray, paper: np.ndarray, gain: np.ndarray, cell: int, flip: int
+) -> np.ndarray:
+    height, width = page.shape
+    dark = np.empty((height, width), np.uint8)
+    for top in range(0, height, cell):
+        levels, gains = np.repeat(paper[top // cell], cell), np.repeat(gain[top // cell], cell)
+        for y in range(top, min(top + cell, height)):
+            for x in range(width):
+                depth = np.uint8(levels[x] - min(levels[x], np.uint8(page[y, x] ^ flip)))
+                dark[y, x] = np.uint16(depth * gains[x]) >> BITS
+    return dark
+
+
+def darkness(page: np.ndarray, lighting: Lighting) -> np.ndarray:
+    """How much darker each pixel is than the paper around it: 0 on paper, up to 255."""
+    return _darkness(page, lighting.paper, lighting.gain, lighting.cell, 255 * lighting.inverted)
+
+
+def _upload(array: np.ndarray, device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(array.astype(np.int32))
+    # Only a copy from pinned memory lets the host run ahead.
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+
+
+def darkness_torch(page: Tensor, lighting: Lighting) -> Tensor:
+    height, width = page.shape
+
+    def per_pixel(cells: np.ndarray) -> Tensor:
+        spread = _upload(cells, page.device)[:, None, :, None]
+        spread = spread.expand(-1, lighting.cell, -1, lighting.cell)
+        return spread.flatten(2).flatten(0, 1)[:height, :width]
+
+    depth = (per_pixel(lighting.paper) - (~page if lighting.inverted else page)).clamp_(min=0)
+    return depth.mul_(per_pixel(lighting.gain)).bitwise_right_shift_(BITS).to(torch.uint8)
+
+
+def resample_torch(image: Tensor, rows: Taps, columns: Taps) -> Tensor:
+    for taps in (rows, columns):
+        lines, weights = (_upload(array, image.device) for array in taps)
+        total = image.new_full((len(lines), image.shape[1]), ONE // 2, dtype=torch.int32)
+        for line, weight in zip(lines.T, weights.T, strict=True):
+            total += image.index_select(0, line) * weight[:, None]
+        image = total.bitwise_right_shift_(BITS).to(torch.uint8).T.contiguous()
+    return image
+
+
+def look_up_torch(image: Tensor, table: np.ndarray) -> Tensor:
+    levels = _upload(table, image.device).to(torch.uint8)
+    return levels.index_select(0, image.flatten().int()).view(image.shape)
