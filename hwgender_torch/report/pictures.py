@@ -1,0 +1,37 @@
+"""A page, its cleaned form and what the descriptor sees, small enough to put in a report."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from hwgender_torch.storage.atomic import atomic_path
+
+_LONGEST_SIDE = 800
+
+
+def _small_image(picture: np.ndarray) -> Image.Image:
+    """Grey levels are kept. Codes and responses of any other type are stretched over them."""
+    if picture.dtype != np.uint8:
+        values = picture.astype(np.float32)
+        picture = np.rint((values - values.min()) * 255 / (np.ptp(values) or 1)).astype(np.uint8)
+    image = Image.fromarray(picture)
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.BILINEAR, reducing_gap=1)
+    return image
+
+
+def save_pictures(folder: Path, pictures: Mapping[str, np.ndarray]) -> dict[str, bytes]:
+    """Write each as PNG and return it as the lighter JPEG."""
+    for earlier in folder.glob("picture_[0-9][0-9].png"):
+        earlier.unlink()
+    jpegs = {}
+    for number, (title, picture) in enumerate(pictures.items(), start=1):
+        image = _small_image(picture)
+        with atomic_path(folder / f"picture_{number:02}.png") as temporary:
+            image.save(temporary, "PNG", compress_level=1)
+        jpeg = io.BytesIO()
+        image.save(jpeg, "JPEG")
+        jpegs[title] = jpeg.getvalue()
+    return jpegs

@@ -1,0 +1,86 @@
+"""One run's ROC curves, calibration and confusion matrix."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.metrics import auc, roc_curve
+
+from hwgender_torch.evaluation.metrics import calibration_bins
+from hwgender_torch.evaluation.run import Run
+from hwgender_torch.report.canvas import COLOURS, GUIDE, heat_map, new_axes, series, wrapped
+from hwgender_torch.report.tables import count
+
+# Classes have a curve each while colours last; past that, they are averaged.
+MOST_CURVES = len(COLOURS)
+_MOST_CONFUSED = 12
+_MOST_CORNERS = 500
+
+
+def roc(run: Run) -> Figure | None:
+    """Each class against the rest. None if the scored pages are all of one class."""
+    truth, probabilities = _truth(run), run.probabilities
+    present = np.unique(truth)
+    if len(present) < 2:
+        return None
+    curves = {
+        run.classes[code]: roc_curve(truth == code, probabilities[:, code])[:2]
+        # With two classes, one curve is the other's mirror image.
+        for code in (present[1:] if len(run.classes) == 2 else present)
+    }
+    if len(curves) > MOST_CURVES:
+        grid = np.linspace(0, 1, _MOST_CORNERS)
+        mean = np.mean([np.interp(grid, *curve) for curve in curves.values()], axis=0)
+        curves = {f"Mean of {len(curves)} classes": (np.r_[0, grid], np.r_[0, mean])}
+    figure, axes = _unit_square("False positive rate", "True positive rate")
+    lines = [
+        axes.plot(*_thinned(*curve), color=COLOURS[index], ls=("-", "--", ":")[index % 3])[0]
+        for index, curve in enumerate(curves.values())
+    ]
+    labels = [f"{wrapped(name, 20)} (AUC {auc(*curve):.3f})" for name, curve in curves.items()]
+    axes.legend(lines, labels, loc="lower right")
+    return figure
+
+
+def calibration(run: Run) -> Figure:
+    confidence, accuracy, counts = calibration_bins(_truth(run), run.probabilities)
+    figure, axes = _unit_square("Probability of the predicted class", "Share right")
+    style = series(0)
+    axes.plot(confidence, accuracy, color=style["color"], linewidth=0.8)
+    areas = 4 + 90 * counts / counts.max()
+    axes.scatter(confidence, accuracy, areas, linewidths=0, clip_on=False, zorder=3, **style)
+    return figure
+
+
+def confusion(run: Run) -> Figure | None:
+    """None where there are too many classes to read; the table has them all."""
+    if len(run.classes) > _MOST_CONFUSED:
+        return None
+    counts = np.array(run.metrics["confusion"])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    texts = [
+        [f"{count(n)}\n{n / sum(row):.0%}" if sum(row) else "0" for n in row] for row in counts
+    ]
+    return heat_map(
+        shares, texts, run.classes, run.classes, row_title="True", column_title="Predicted"
+    )
+
+
+def _truth(run: Run) -> np.ndarray:
+    return pd.Index(run.classes).get_indexer(run.scored["label"])
+
+
+def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The corners that begin each short stretch of a rising curve, and the one before each."""
+    stretch = np.floor((x + y) * _MOST_CORNERS / 2)
+    ends = np.flatnonzero(np.diff(stretch))
+    kept = np.unique(np.r_[0, ends, ends + 1, len(x) - 1])
+    return x[kept], y[kept]
+
+
+def _unit_square(x_title: str, y_title: str) -> tuple[Figure, Axes]:
+    figure, axes = new_axes()
+    axes.plot((0, 1), (0, 1), **GUIDE)
+    ticks, limits = (0, 0.5, 1), (-0.01, 1.01)
+    axes.set(xticks=ticks, yticks=ticks, xlim=limits, ylim=limits, xlabel=x_title, ylabel=y_title)
+    return figure, axes

@@ -1,0 +1,97 @@
+"""One run's metrics and settings as tables."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hwgender_torch.report.tables import (
+    ACCURACY,
+    AUC,
+    BALANCED,
+    CALIBRATION,
+    LOG_LOSS,
+    Column,
+    Table,
+    count,
+    percent,
+)
+
+Metrics = Mapping[str, Any]
+
+_BLIND_RULES = {"nearest_name": "Nearest file name", "page_size": "Page size"}
+_PAGE_COUNTS = {
+    "total": "in all",
+    "scored": "scored",
+    "trained": "in the final model",
+    "unusable": "blank or too small",
+    "duplicates": "duplicated",
+    "seen": "seen in training",
+}
+
+
+def _scores(scores: Metrics, **more: Any) -> dict[str, Any]:
+    low, high = scores.get("accuracy_interval") or (None, None)
+    return {**scores, "accuracy_low": low, "accuracy_high": high, **more}
+
+
+def scores_table(metrics: Metrics) -> Table:
+    rows = [_scores(metrics, per="Page")]
+    if metrics["per_writer"]:
+        rows.append(_scores(metrics["per_writer"], per="Writer"))
+    first = [Column("per", "Per"), Column("count", "Count", count)]
+    return Table([*first, ACCURACY, BALANCED, AUC, LOG_LOSS, CALIBRATION], rows)
+
+
+def classes_table(metrics: Metrics) -> Table:
+    columns = [
+        Column("class", "Class"),
+        Column("pages", "Pages", count),
+        Column("page_rate", "Pages right, %", percent),
+        Column("writers", "Writers", count),
+        Column("writer_rate", "Writers right, %", percent),
+    ]
+    rows = {name: {"class": name} for name in metrics["classes"]}
+    for level, scores in (("page", metrics), ("writer", metrics["per_writer"])):
+        for name, share in (scores["per_class"] if scores else {}).items():
+            rows[name] |= {f"{level}s": share["count"], f"{level}_rate": share["rate"]}
+    return Table(columns, list(rows.values()))
+
+
+def baselines_table(metrics: Metrics) -> Table:
+    rows = [
+        _scores(metrics, rule="This model"),
+        {"rule": "Commonest class", "accuracy": metrics["majority"]},
+        *(
+            _scores(scores, rule=_BLIND_RULES[name])
+            for name, scores in metrics["blind_rules"].items()
+        ),
+    ]
+    return Table([Column("rule", "Rule"), ACCURACY], rows)
+
+
+def confusion_table(metrics: Metrics) -> Table:
+    # Keys are prefixed because a class may be called anything, "true" included.
+    columns = [Column(f"predicted_{name}", f"As {name}", count) for name in metrics["classes"]]
+    rows = [
+        {"true": name} | {column.key: n for column, n in zip(columns, counts, strict=True)}
+        for name, counts in zip(metrics["classes"], metrics["confusion"], strict=True)
+    ]
+    return Table([Column("true", "True class"), *columns], rows)
+
+
+def settings_table(settings: Mapping[str, Any]) -> Table:
+    rows = [{"key": key, "value": value} for key, value in _flattened(settings)]
+    return Table([Column("key", "Key"), Column("value", "Value")], rows)
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value)
+
+
+def page_counts(metrics: Metrics) -> str:
+    counts = metrics["pages"].items()
+    return ", ".join(f"{n:,} {_PAGE_COUNTS.get(kind, kind)}" for kind, n in counts if n)

@@ -1,0 +1,206 @@
+"""Accuracy against what was swept. Each function gives None where its figure would say nothing."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from pandas import DataFrame
+
+from hwgender_torch.report.canvas import (
+    COLOURS,
+    COLUMN,
+    GUIDE,
+    PAGE,
+    heat_map,
+    height_of,
+    new_axes,
+    series,
+    width_of,
+    wrapped,
+)
+from hwgender_torch.report.tables import one_line, percent
+
+# A figure that names its jobs shows the most accurate ones only, so that it fits on a page.
+MOST_JOBS = 30
+_MOST_CELLS = 400
+_PAPER = {"marker": "D", "linestyle": "", "markerfacecolor": "none", "markeredgewidth": 0.8}
+
+
+def accuracy_lines(jobs: DataFrame, keys: list[str]) -> Figure | None:
+    """Against a numeric key, with a line for each value of a second key."""
+    numeric = [key for key in keys if key != "job" and np.isfinite(_numbers(jobs, key)).all()]
+    if not numeric or len(keys) > 2:
+        return None
+    along = max(numeric, key=lambda key: jobs[key].nunique())
+    across = [key for key in keys if key != along]
+    lines = list(jobs.groupby(across, sort=False)) if across else [((), jobs)]
+    if len(lines) > len(COLOURS) or len(lines) == len(jobs):
+        return None
+    labels = [wrapped(" ".join(values), 14) for values, _ in lines]
+    title = wrapped(" ".join(across), 20)
+    margin = max(width_of(labels) + 0.55, width_of([title]) + 0.2) if across else 0.14
+    figure, axes = new_axes(COLUMN, 2.0, right=margin)
+    for index, (_, line) in enumerate(lines):
+        line = line.iloc[np.argsort(_numbers(line, along))]
+        x, style = _numbers(line, along), series(index)
+        axes.plot(x, _percents(line, "accuracy"), label=labels[index] or "Measured", **style)
+        low, high = _percents(line, "accuracy_low"), _percents(line, "accuracy_high")
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
+        axes.plot(x, _percents(line, "paper_accuracy"), color=style["color"], **_PAPER)
+    if _quotes_paper(jobs):
+        axes.plot([], [], color="black", label="Paper", **_PAPER)
+    if across:
+        axes.legend(
+            axes.lines[::2],
+            [line.get_label() for line in axes.lines[::2]],
+            title=title,
+            title_fontsize=7,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+        )
+    elif _quotes_paper(jobs):
+        _legend_above(axes)
+    _tick_values(axes, np.unique(_numbers(jobs, along)))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.set(xlabel=one_line(along), ylabel="Accuracy, %")
+    return figure
+
+
+def accuracy_map(jobs: DataFrame, keys: list[str]) -> Figure | None:
+    """Against two keys whose values cross."""
+    if len(keys) != 2 or "job" in keys:
+        return None
+    rows, columns = (_ordered_values(jobs, key) for key in keys)
+    cells = len(rows) * len(columns)
+    if min(len(rows), len(columns)) < 2 or cells > _MOST_CELLS or len(jobs) <= cells / 2:
+        return None
+    grid = jobs.pivot(index=keys[0], columns=keys[1], values="accuracy")
+    accuracy = grid.reindex(index=rows, columns=columns).to_numpy(float)
+    # Shades span five points at least, so that noise does not look like a contrast.
+    span = max(np.nanmax(accuracy) - np.nanmin(accuracy), 0.05)
+    texts = [["" if np.isnan(value) else f"{percent(value)}%" for value in row] for row in accuracy]
+    shades = 1 - (np.nanmax(accuracy) - accuracy) / span
+    return heat_map(shades, texts, rows, columns, row_title=keys[0], column_title=keys[1])
+
+
+def accuracy_dots(jobs: DataFrame, keys: list[str]) -> Figure | None:
+    """A row for each job, whatever was swept."""
+    if jobs.empty:
+        return None
+    jobs = _most_accurate(jobs)
+    figure, axes = _dots(jobs, keys, "accuracy", "Accuracy, %")
+    if _quotes_paper(jobs):
+        paper = _percents(jobs, "paper_accuracy")
+        axes.plot(paper, range(len(jobs)), color=COLOURS[1], label="Paper", **_PAPER)
+        _legend_above(axes)
+    return figure
+
+
+def differences(jobs: DataFrame, keys: list[str]) -> Figure | None:
+    if not np.nan_to_num([_percents(jobs, f"difference_{end}") for end in ("low", "high")]).any():
+        return None
+    paired = _most_accurate(jobs[jobs["difference"].notna()])
+    figure, axes = _dots(paired, keys, "difference", "Difference to the best, points")
+    axes.axvline(0, **GUIDE)
+    return figure
+
+
+def accuracy_against_speed(jobs: DataFrame, keys: list[str]) -> Figure | None:
+    timed = _most_accurate(jobs[_numbers(jobs, "pages_per_second") > 0])
+    if len(timed) < 2:
+        return None
+    labels = _labels(timed, keys)
+    height = max(2.2, len(labels) * (height_of(labels) + 0.02))
+    margin = width_of(labels) + 0.5
+    figure, axes = new_axes(min(COLUMN + margin, PAGE), height, right=margin)
+    rates = _numbers(timed, "pages_per_second")
+    ends = _percents(timed, "accuracy_low"), _percents(timed, "accuracy_high")
+    for index, point in enumerate(zip(rates, _percents(timed, "accuracy"), strict=True)):
+        axes.plot(*point, linestyle="", **series(index))
+    axes.legend(axes.lines, labels, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
+    axes.vlines(rates, *ends, colors=COLOURS, linewidth=0.7, alpha=0.6, zorder=1)
+    axes.set(xscale="log", xlim=(rates.min() / 2, rates.max() * 2))
+    axes.set(xlabel="Pages a second", ylabel="Accuracy, %")
+    narrow = rates.max() < 25 * rates.min()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return figure
+
+
+def _dots(jobs: DataFrame, keys: list[str], column: str, title: str) -> tuple[Figure, Axes]:
+    labels, rows = _labels(jobs, keys), range(len(jobs))
+    left = max(width_of(labels) + 0.16, 0.3)
+    figure, axes = new_axes(
+        max(COLUMN, left + 2.4), (len(jobs) + 0.4) * (height_of(labels) + 0.06), left=left
+    )
+    ends = _percents(jobs, f"{column}_low"), _percents(jobs, f"{column}_high")
+    axes.hlines(rows, *ends, color=COLOURS[0], linewidth=1)
+    axes.plot(_percents(jobs, column), rows, linestyle="", label="Measured", **series(0))
+    axes.set_yticks(rows, labels)
+    axes.set(xlabel=title, ylim=(len(jobs) - 0.3, -0.7), axisbelow=True)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.grid(axis="x", color="#e8e8e8", linewidth=0.6)
+    axes.tick_params(axis="y", length=0)
+    return figure, axes
+
+
+def _labels(jobs: DataFrame, keys: list[str]) -> list[str]:
+    """A bare number needs its key beside it; a name speaks for itself."""
+
+    def describe(key: str, value: str) -> str:
+        named = any(map(str.isalpha, value)) and value.lower() not in ("true", "false", "null")
+        return value if named else f"{key.rpartition('.')[2]} {value}"
+
+    rows = jobs[keys].astype(str).to_numpy()
+    return [wrapped(", ".join(map(describe, keys, row)), 40) for row in rows]
+
+
+def _legend_above(axes: Axes) -> None:
+    axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=2,
+        borderpad=0,
+        borderaxespad=0.3,
+        columnspacing=0.8,
+        handlelength=1,
+        handletextpad=0.4,
+    )
+
+
+def _tick_values(axes: Axes, values: np.ndarray) -> None:
+    """Use a log scale if it spreads the swept values more evenly, and tick them if they are few."""
+    if values[0] > 0 and _unevenness(np.log(values)) < _unevenness(values):
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.set_xticks(values[:: -(-len(values) // 8)])
+
+
+def _unevenness(values: np.ndarray) -> float:
+    return np.diff(values).max() / np.ptp(values)
+
+
+def _numbers(jobs: DataFrame, column: str) -> np.ndarray:
+    """NaN for text, and throughout if there is no such column."""
+    return pd.to_numeric(jobs.reindex(columns=[column])[column], errors="coerce").to_numpy(float)
+
+
+def _percents(jobs: DataFrame, column: str) -> np.ndarray:
+    return 100 * _numbers(jobs, column)
+
+
+def _quotes_paper(jobs: DataFrame) -> bool:
+    return bool(np.isfinite(_numbers(jobs, "paper_accuracy")).any())
+
+
+def _ordered_values(jobs: DataFrame, key: str) -> list[str]:
+    """Numbers in ascending order, then the rest as they were swept."""
+    return list(jobs[key].iloc[np.argsort(_numbers(jobs, key), kind="stable")].unique())
+
+
+def _most_accurate(jobs: DataFrame) -> DataFrame:
+    return jobs.iloc[np.sort(np.argsort(-_numbers(jobs, "accuracy"), kind="stable")[:MOST_JOBS])]

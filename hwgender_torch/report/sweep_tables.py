@@ -1,0 +1,76 @@
+"""A sweep's results as tables, and the names that its jobs go by."""
+
+import pandas as pd
+from pandas import DataFrame
+
+from hwgender_torch.report.tables import (
+    ACCURACY,
+    AUC,
+    BALANCED,
+    CALIBRATION,
+    LOG_LOSS,
+    Column,
+    Table,
+    count,
+    percent,
+    points,
+    speed,
+)
+
+PAPER = Column("paper_accuracy", "Paper, %", lambda value: f"{100 * value:.2f}")
+DIFFERENCE = Column("difference", "To the best, points", points)
+DIMENSIONS = Column("dimensions", "Features", count)
+SPEED = Column("pages_per_second", "Pages/s", speed)
+
+
+def _setting_text(value: object) -> str:
+    if not isinstance(value, list | tuple) and pd.isna(value):
+        return "n/a"
+    # A column of whole numbers with a gap in it arrives as floats.
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def with_text_keys(results: DataFrame, keys: list[str]) -> DataFrame:
+    return results.assign(**{key: [*map(_setting_text, results[key])] for key in keys})
+
+
+def finished(results: DataFrame) -> DataFrame:
+    """The jobs that have an accuracy to show."""
+    accuracy = results.reindex(columns=["accuracy"])["accuracy"]
+    return results[(results["status"] == "ok") & accuracy.notna()]
+
+
+def naming_keys(results: DataFrame, keys: list[str]) -> list[str]:
+    """The columns that tell jobs apart: the keys that vary, and the job if they do not suffice."""
+    varying = [key for key in keys if results[key].nunique() > 1]
+    if len(results) == 1:
+        return keys or ["job"]
+    return varying if varying and not results.duplicated(varying).any() else ["job", *varying]
+
+
+def _table(jobs: DataFrame, keys: list[str], columns: list[Column]) -> Table:
+    return Table([*(Column(key, key) for key in keys), *columns], jobs.to_dict("records"))
+
+
+def results_table(results: DataFrame, keys: list[str]) -> Table:
+    columns = [ACCURACY, PAPER, DIFFERENCE, AUC, DIMENSIONS, SPEED]
+    return _table(finished(results), naming_keys(results, keys), columns)
+
+
+def details_table(results: DataFrame, keys: list[str]) -> Table:
+    rates = [name for name in results if name.startswith("rate_")]
+    columns = [
+        *(Column(name, f"{name.removeprefix('rate_')}, %", percent) for name in rates),
+        BALANCED,
+        LOG_LOSS,
+        CALIBRATION,
+    ]
+    return _table(finished(results), _with_job(keys), columns)
+
+
+def failures_table(results: DataFrame, keys: list[str]) -> Table:
+    return _table(results[results["status"] != "ok"], _with_job(keys), [Column("status", "Cause")])
+
+
+def _with_job(keys: list[str]) -> list[str]:
+    return list(dict.fromkeys(["job", *keys]))

@@ -1,0 +1,155 @@
+"""One table, four forms: cells for HTML, CSV, LaTeX and plain text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hwgender_torch.storage.atomic import atomic_path
+from hwgender_torch.storage.csv_table import write_csv
+
+Row = Mapping[str, Any]
+
+SYNTHETIC = "Synthetic data"
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    # At the start of a row these would be read as arguments of the line break before them.
+    | {character: f"{{{character}}}" for character in "[*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def one_line(value: Any) -> str:
+    """Users' text without the line breaks and control codes that would upset a layout."""
+    return "".join(character if character.isprintable() else " " for character in str(value))
+
+
+def percent(value: float) -> str:
+    return f"{100 * value:.1f}"
+
+
+def points(value: float) -> str:
+    return f"{100 * value:+.1f}"
+
+
+def decimals(value: float) -> str:
+    return f"{value:.3f}"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def speed(value: float) -> str:
+    return count(value) if value >= 100 else f"{value:.3g}"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A key of the rows. If they also hold `<key>_low` and `<key>_high`, that is its interval."""
+
+    key: str
+    heading: str
+    show: Callable[[Any], str] = one_line
+
+    @property
+    def numeric(self) -> bool:
+        return self.show is not one_line
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.key, f"{self.key}_low", f"{self.key}_high") if self.numeric else (self.key,)
+
+    def cell(self, row: Row) -> str:
+        value, *interval = (
+            "" if pd.isna(row.get(key)) else self.show(row[key]) for key in self.keys
+        )
+        return f"{value} [{', '.join(interval)}]" if any(interval) else value
+
+
+ACCURACY = Column("accuracy", "Accuracy, %", percent)
+BALANCED = Column("balanced_accuracy", "Balanced, %", percent)
+AUC = Column("auc", "AUC", decimals)
+LOG_LOSS = Column("log_loss", "Log-loss", decimals)
+CALIBRATION = Column("calibration_error", "Calibration error", decimals)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns that no row fills are left out. A table with no rows is false."""
+
+    declared: Sequence[Column]
+    rows: Sequence[Row]
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+    def _holds(self, key: str) -> bool:
+        return any(pd.notna(row.get(key)) for row in self.rows)
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for column in self.declared if self._holds(column.key)]
+
+    def _lines(self) -> list[list[str]]:
+        columns = self.columns
+        headings = [one_line(column.heading) for column in columns]
+        return [headings, *([column.cell(row) for column in columns] for row in self.rows)]
+
+    def text(self) -> str:
+        lines = self._lines()
+        widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+        pads = [str.rjust if column.numeric else str.ljust for column in self.columns]
+        return "\n".join(
+            "  ".join(
+                pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)
+            ).rstrip()
+            for line in lines
+        )
+
+    def latex(self, synthetic: bool) -> str:
+        heading, *body = (
+            " & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in self._lines()
+        )
+        alignment = "".join("r" if column.numeric else "l" for column in self.columns)
+        mark = rf"\multicolumn{{{len(alignment)}}}{{l}}{{\footnotesize {SYNTHETIC}}} \\"
+        lines = [
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            heading,
+            r"\midrule",
+            *body,
+            r"\bottomrule",
+            *([mark] if synthetic else []),
+            r"\end{tabular}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def write_csv(self, path: Path, synthetic: bool) -> None:
+        """Unrounded values, with rates as fractions."""
+        keys = [key for column in self.columns for key in column.keys if self._holds(key)]
+        mark = {"synthetic": "true"} if synthetic else {}
+        rows = ([*map(row.get, keys), *mark.values()] for row in self.rows)
+        write_csv(path, [*keys, *mark], rows)
+
+
+def save_tables(folder: Path, tables: Mapping[str, Table], synthetic: bool) -> None:
+    """Write each as CSV and LaTeX. An empty one takes away what an earlier run left in its name."""
+    for name, table in tables.items():
+        csv, tex = folder / f"{name}.csv", folder / f"{name}.tex"
+        if table:
+            table.write_csv(csv, synthetic)
+            with atomic_path(tex) as temporary:
+                temporary.write_text(table.latex(synthetic), encoding="utf-8")
+        else:
+            csv.unlink(missing_ok=True)
+            tex.unlink(missing_ok=True)
