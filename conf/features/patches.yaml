@@ -1,0 +1,5 @@
+# Raw tiles that hold ink, for classifier=cnn and classifier=finetune.
+name: patches
+count: 16  # tiles a page
+size: 128  # a tile's side in pixels
+scale: 0.5  # the page is rescaled by this first

@@ -1,0 +1,137 @@
+"""Image networks from timm and torchvision, without their classifiers, for grey tiles."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from hwgender_torch.errors import InputError
+
+_TORCHVISION = "torchvision/"
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+
+
+class Network(nn.Module):
+    """Runs a colour network on (N, 1, H, W) grey tiles, with ink 0.0 and paper 1.0."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, body: nn.Module, mean: Sequence[float], std: Sequence[float]) -> None:
+        super().__init__()
+        self.body = body
+        self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
+        self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1))
+
+    def forward(self, tiles: Tensor) -> Any:
+        colour = (tiles - self.mean) / self.std
+        return self.body(colour.contiguous(memory_format=torch.channels_last))
+
+
+def load_backbone(
+    model: str,
+    weights: str | None = None,
+    pretrained: bool = True,
+    *,
+    size: int = 224,
+    layers: Sequence[str] | None = None,
+) -> Network:
+    """A network that turns tiles of `size` pixels into (N, C) features, in eval mode.
+
+    `model` is a timm name or torchvision/<name>. `weights` is a local file to use in place of the
+    published weights. `pretrained=False` reads nothing, for callers that have a saved state.
+    With `layers`, it returns a dict of those submodules' outputs, and all later ones are removed.
+    """
+    state = _read_weights(Path(weights).expanduser()) if weights and pretrained else None
+    build = _from_torchvision if model.startswith(_TORCHVISION) else _from_timm
+    try:
+        body = build(model.removeprefix(_TORCHVISION), pretrained, state, size).eval()
+    except InputError:
+        raise
+    except Exception as error:  # Each hub client and model family has errors of its own.
+        cause = " ".join(str(error).split())[:300]
+        if state is not None:
+            raise InputError(f"{weights} does not hold weights for {model}: {cause}") from error
+        raise InputError(
+            f"the weights of {model} could not be had ({cause}). "
+            "Without a network, give a local file as `weights`"
+        ) from error
+    statistics = getattr(body, "pretrained_cfg", _IMAGENET)
+    if layers:
+        body = _cut(body, model, layers)
+    return Network(body, statistics["mean"], statistics["std"]).eval()
+
+
+def _read_weights(path: Path) -> dict[str, Tensor]:
+    if not path.is_file():
+        raise InputError(f"the weights file {path} does not exist")
+    try:
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        return dict(torch.load(path, map_location="cpu", weights_only=True))
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        raise InputError(
+            f"{path} is neither a safetensors file nor a state dict of plain tensors"
+        ) from error
+
+
+def _from_timm(
+    name: str, pretrained: bool, state: dict[str, Tensor] | None, size: int
+) -> nn.Module:
+    try:
+        import timm
+    except ImportError as error:
+        raise InputError(f"{name} needs timm: pip install 'hwgender-torch[deep]'") from error
+    if not timm.is_model(name):
+        raise InputError(f"{name} is not a timm model. For torchvision's, write {_TORCHVISION}NAME")
+    options: dict[str, Any] = {}
+    if getattr(timm.models.get_pretrained_cfg(name), "fixed_input_size", False):
+        options["img_size"] = size
+    if state is not None:
+        if not state:  # timm would take this for "no file" and download.
+            raise ValueError("it is empty")
+        options["pretrained_cfg_overlay"] = {"state_dict": state}
+    return timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+
+
+def _from_torchvision(
+    name: str, pretrained: bool, state: dict[str, Tensor] | None, size: int
+) -> nn.Module:
+    from torchvision import models
+
+    if name not in models.list_models(models):
+        raise InputError(f"{name} is not one of torchvision's image classifiers")
+    body = models.get_model(name)
+    linear = [key for key, module in body.named_modules() if isinstance(module, nn.Linear)]
+    if pretrained and state is None:
+        state = models.get_model_weights(name).DEFAULT.get_state_dict(check_hash=True)
+    if linear:
+        body.set_submodule(linear[-1], nn.Identity())
+    if state is not None:
+        # The file may hold a classifier for any number of classes; all the rest must be there.
+        head = tuple(f"{key}." for key in linear[-1:])
+        body.load_state_dict({k: v for k, v in state.items() if not k.startswith(head)})
+    return body
+
+
+def _cut(body: nn.Module, model: str, layers: Sequence[str]) -> nn.Module:
+    if hasattr(body, "pretrained_cfg"):  # timm's wrapper knows which of its layers not to trace.
+        from timm.models import create_feature_extractor
+    else:
+        from torchvision.models.feature_extraction import (  # type: ignore[no-redef]
+            create_feature_extractor,
+        )
+    names = [name for name, _ in body.named_modules() if name]
+    for layer in layers:
+        if layer not in names:
+            outer = ", ".join(name for name in names if name.count(".") <= 1)
+            raise InputError(f"{model} has no layer {layer}. Its outer layers: {outer}")
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # About training.
+            return create_feature_extractor(body, list(layers))
+    except Exception as error:  # Tracing runs the model's own code.
+        raise InputError(f"{model} cannot be cut at {', '.join(layers)}: {error}") from error
