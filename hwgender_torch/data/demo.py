@@ -24,7 +24,7 @@ _SEPARATION = 2.4
 
 
 def write_demo(
-    folder: str | Path, *, writers: int = 60, seed: int = 0, size: tuple[int, int] = (320, 480)
+    folder: str | Path, *, writers: int = 60, seed: int = 0, size: tuple[int, int] = (352, 512)
 ) -> Path:
     """Write four pages of (height, width) `size` for each writer, and labels.csv."""
     folder = Path(folder)

@@ -28,7 +28,7 @@ class Hand:
             slant=rng.normal(0.2 - 0.13 * trait, 0.04),
             size=rng.uniform(0.92, 1.08),
             stretch=float(np.exp(0.1 * trait + rng.normal(0, 0.03))),
-            pen=rng.uniform(0.13, 0.15),
+            pen=rng.uniform(0.1, 0.12),
             ink=int(rng.integers(15, 60)),
         )
 
@@ -42,21 +42,21 @@ def write_page(
 ) -> np.ndarray:
     """A grey (height, width) page. `text` chooses the words, `rng` all else."""
     height, width = size
-    letter = min(max(14, width / 60), height / 4, width / 6) * hand.size
-    margin = letter * rng.uniform(0.5, 1.5)
+    letter = min(max(16, width / 55), height / 4, width / 8) * hand.size
+    margin = letter * rng.uniform(1.2, 2.2)
     tilt = rng.normal(0, 0.015)
     strokes = []
-    y = letter * rng.uniform(2, 3)
-    while y < height - letter * 0.7:
+    y = min(letter * rng.uniform(3, 4), height * 0.6)
+    while y < height - min(2 * letter, height * 0.3):
         x = margin + letter * rng.uniform(0, 0.7)
         while x < width - margin - letter:
             letters = _alphabet(script)[text.integers(_LETTERS, size=text.integers(2, 7))]
             word = _word(hand, letters, rng) * letter
             baseline = y + tilt * (x - width / 2) + letter * rng.normal(0, 0.1)
             stroke = word * (1, -1) + (x, baseline)
-            strokes.append(stroke[np.maximum.accumulate(stroke[:, 0]) < width - margin / 2])
+            strokes.append(stroke[np.maximum.accumulate(stroke[:, 0]) < width - margin])
             x = stroke[:, 0].max() + letter * rng.uniform(0.5, 1.1)
-        y += letter * rng.uniform(2.6, 3.2)
+        y += letter * rng.uniform(3.1, 3.7)
     page = np.full(size, rng.integers(238, 252), np.uint8)
     points = [np.rint(stroke * 2**_SUBPIXEL_BITS).astype(np.int32) for stroke in strokes]
     thickness = max(1, round(hand.pen * letter / hand.size))

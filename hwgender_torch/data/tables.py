@@ -140,7 +140,7 @@ def _text_rows(path: Path, target: str) -> Iterable[Row]:
     separator = max(",;\t|", key=score)
     if not score(separator) and is_page(text.lstrip().partition("\n")[0].strip()):
         # A bare list of files, as `find` writes it.
-        return enumerate(([line] for line in ["path", *text.split("\n")]))
+        return enumerate([line] for line in ["path", *text.split("\n")])
     return _split(path, text, separator, strict=True)
 
 
