@@ -84,15 +84,18 @@ RULES: dict[str, dict[str, Rule]] = {
         "sigmas": list_of(number(0.5, 32)),
         "epsilon": number(0, 1),
         "columns": FLAG,
+        "row_step": whole(1, 16),
     },
     "hinge": {"legs": list_of(whole(1, 256)), "directions": whole(4, 64)},
     "cold": {
         "steps": list_of(whole(1, 64)),
         "tolerance": number(0, 64),
         "directions": whole(2, 64),
-        "rings": whole(1, 32),
-        "inner": POSITIVE,
-        "outer": POSITIVE,
+        "rings": whole(3, 32),
+        "span": Rule(
+            "two lengths above 0, the shorter first",
+            lambda span: list_of(POSITIVE, length=2).accepts(span) and span[0] < span[1],
+        ),
     },
     "backbone": {
         **_TILES,
@@ -119,6 +122,8 @@ def check_features(spec: Spec, group: str = "features") -> None:
         )
     if spec["name"] == "ltp" and spec.get("radius") is None and points != 8:
         raise InputError(f"{group}.points={points} needs a radius: the 3x3 square has 8 points")
+    if spec.get("columns", True) and len(spec.get("sigmas", ())) == 1:
+        raise InputError(f"{group}.sigmas needs two or more scales, or columns=false")
     radii = spec.get("radii", [])
     if spec.get("layout") == "paper" and len({r for r in radii if r == int(r)}) < len(radii):
         raise InputError(f"{group}.layout=paper needs distinct whole radii, not {radii}")
