@@ -1,0 +1,47 @@
+"""scikit-learn estimators, imported on first use."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hwgender_torch.classifiers.rules import READ_PATCHES, check_classifier, check_pairing
+from hwgender_torch.rules import Spec
+
+if TYPE_CHECKING:
+    import torch
+
+    from hwgender_torch.classifiers.base import Classifier
+    from hwgender_torch.features.base import Descriptor
+
+# A classifier's name is also its module's.
+_CLASSES = {"svm": "SVM", "ann": "ANN", "cnn": "CNN", "finetune": "Finetune"}
+__all__ = ["build_classifier", *_CLASSES.values()]
+
+
+def __getattr__(attribute: str) -> Any:
+    for name, class_name in _CLASSES.items():
+        if attribute == class_name:
+            return getattr(import_module(f"{__name__}.{name}"), class_name)
+    raise AttributeError(f"module {__name__!r} has no attribute {attribute!r}")
+
+
+def build_classifier(
+    spec: Spec,
+    *,
+    seed: int,
+    device: "torch.device | str",
+    descriptor: "Descriptor",
+    checkpoint_dir: Path | str | None = None,
+) -> "Classifier":
+    """The unfitted estimator that a spec such as {"name": "svm", "C": 10} stands for."""
+    check_classifier(spec)
+    check_pairing(spec, descriptor.spec)
+    settings = dict(spec)
+    name = settings.pop("name")
+    if name == "svm":
+        settings["blocks"] = descriptor.blocks
+    if name in READ_PATCHES:
+        settings.update(
+            patch_size=descriptor.spec["size"], device=str(device), checkpoint_dir=checkpoint_dir
+        )
+    return __getattr__(_CLASSES[name])(**settings, random_state=seed)

@@ -1,0 +1,81 @@
+"""What every classifier shares: the scikit-learn contract, and predicting through a Decision."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from hwgender_torch.classifiers.decision import Arrays, Decision
+from hwgender_torch.classifiers.rules import RULES, check_classifier
+from hwgender_torch.errors import InputError
+from hwgender_torch.rules import Spec
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """`y` and `groups` are codes from 0; `validation` is a mask."""
+
+    X: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    validation: np.ndarray
+    seed: int
+
+    @property
+    def classes(self) -> int:
+        return int(self.y.max()) + 1
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """After `fit`, `decision_` is the model and `chosen_` is what the inner search picked."""
+
+    name: ClassVar[str]
+    random_state: int | None
+
+    @property
+    def spec(self) -> Spec:
+        return {"name": self.name, **{key: getattr(self, key) for key in RULES[self.name]}}
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        validation: ArrayLike | None = None,
+    ) -> Self:
+        """Inner splits keep each of `groups` whole. `validation` marks rows to tune on."""
+        check_classifier(self.spec)
+        features, labels = validate_data(self, X, y)
+        check_classification_targets(labels)
+        check_consistent_length(features, groups, validation)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"training needs two or more classes, not one class: {labels[0]}")
+        marked = np.zeros(len(codes), bool) if validation is None else np.asarray(validation)
+        if marked.dtype != bool:
+            raise InputError(f"validation must be a boolean mask of rows, not {marked.dtype}")
+        owners = np.arange(len(codes)) if groups is None else np.asarray(groups)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        data = TrainingSet(features, codes, np.unique(owners, return_inverse=True)[1], marked, seed)
+        self.decision_, self.chosen_ = self._fit(data)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self, "decision_")
+        return self.decision_.probabilities(validate_data(self, X, reset=False))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _fit(self, data: TrainingSet) -> tuple[Decision, dict[str, Any]]:
+        raise NotImplementedError
+
+    def _decision(self, kind: str, arrays: Arrays, **settings: Any) -> Decision:
+        settings["features"] = self.n_features_in_
+        return Decision(kind, self.classes_.tolist(), settings, arrays)

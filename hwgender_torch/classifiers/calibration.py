@@ -1,0 +1,41 @@
+"""Platt scaling for any number of classes: softmax(slope * scores + offset)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from hwgender_torch.classifiers.decision import Arrays, log_softmax
+
+# Scores that are no better than chance are flattened, never reversed.
+MIN_SLOPE = 0.01
+
+
+@dataclass(frozen=True)
+class Calibration:
+    arrays: Arrays
+    loss: float
+
+
+def calibrate(scores: np.ndarray, y: np.ndarray) -> Calibration:
+    """Fit to the (rows, classes) scores of rows that the scorer was not trained on."""
+    rows, classes = scores.shape
+    # Platt's targets: n rows of a class justify a probability of (n + 1) / (n + 2) at most.
+    doubt = 1 / (np.bincount(y)[y] + 2)
+    targets = np.repeat(doubt[:, None] / (classes - 1), classes, axis=1)
+    targets[np.arange(rows), y] = 1 - doubt
+
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        log_probabilities = log_softmax(parameters[0] * scores + parameters[1:])
+        errors = (np.exp(log_probabilities) - targets) / rows
+        gradient = np.append((errors * scores).sum(), errors.sum(axis=0))
+        return -(targets * log_probabilities).sum() / rows, gradient
+
+    best = minimize(
+        loss_and_gradient,
+        np.append(1.0, np.zeros(classes)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(MIN_SLOPE, None)] + [(None, None)] * classes,
+    )
+    return Calibration({"slope": best.x[:1], "offset": best.x[1:]}, float(best.fun))

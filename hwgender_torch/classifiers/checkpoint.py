@@ -1,0 +1,45 @@
+"""The state of one training run, kept between epochs as plain tensors."""
+
+import json
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import nn
+
+logger = logging.getLogger(__name__)
+
+
+class Checkpoint:
+    """Named after all that the run depends on, so that no other run can resume from it."""
+
+    def __init__(self, folder: Path, settings: Any, arrays: Iterable[np.ndarray]) -> None:
+        key = xxhash.xxh3_128(json.dumps(settings, sort_keys=True, default=str).encode())
+        for array in arrays:
+            key.update(f"{array.dtype}{array.shape}".encode())
+            key.update(np.ascontiguousarray(array).data)
+        self.path = folder / f"{key.hexdigest()}.safetensors"
+
+    def save(self, state: nn.Module) -> None:
+        # Copies, because safetensors refuses tensors that share memory.
+        tensors = {name: value.cpu().clone() for name, value in state.state_dict().items()}
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        partial = self.path.with_suffix(".partial")
+        partial.write_bytes(save(tensors))
+        partial.replace(self.path)
+
+    def restore(self, state: nn.Module) -> None:
+        """Leaves `state` as it is if there is nothing to resume."""
+        if not self.path.exists():
+            return
+        try:
+            state.load_state_dict(load_file(self.path))
+        except SafetensorError:
+            logger.warning(f"{self.path} is damaged: training starts again.")
+        else:
+            logger.info(f"Resuming training from {self.path}.")
