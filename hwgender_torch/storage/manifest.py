@@ -1,0 +1,25 @@
+"""What an extracted folder says about itself. Light, so that the command line can ask."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from hwgender_torch.errors import InputError
+
+# Of parts and manifests alike.
+FORMAT_VERSION = 1
+MANIFEST = "extract.json"
+
+
+def read_manifest(folder: str | Path | None) -> dict[str, Any] | None:
+    """None unless extract wrote the folder. `features` and `preprocess` hold its specs."""
+    if folder is None or not (path := Path(folder).expanduser() / MANIFEST).is_file():
+        return None
+    try:
+        manifest = json.loads(path.read_bytes())
+        version = manifest["format"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged, or was not written by hwgender extract") from None
+    if version != FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, but this release reads {FORMAT_VERSION}")
+    return manifest

@@ -1,0 +1,25 @@
+"""Choosing where the computing is done."""
+
+import torch
+
+from hwgender_torch.errors import InputError
+
+
+def resolve_device(name: str | torch.device, shard: int | None = None) -> torch.device:
+    """The device for "auto", "cpu", "cuda" or "cuda:N". Shards take the visible GPUs in turn."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}") from None
+    if device.type == "cpu":
+        return device
+    if device.type != "cuda":
+        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
+    visible = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if (device.index or 0) >= visible:
+        raise InputError(f"device={name}, but PyTorch sees {visible} GPUs here; try device=cpu")
+    if device.index is None and shard is not None:
+        return torch.device("cuda", shard % visible)
+    return device

@@ -1,0 +1,163 @@
+"""The extract command: features of any number of pages, into a folder that can be resumed."""
+
+import logging
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+import xxhash
+
+from hwgender_torch.config import Config, DataConfig
+from hwgender_torch.data.demo import MARKER
+from hwgender_torch.data.files import PageFile, folder_of, root_of, select_files
+from hwgender_torch.data.preprocess import Preprocessor
+from hwgender_torch.errors import InputError
+from hwgender_torch.features import build_descriptor
+from hwgender_torch.storage.extract_folder import Contents, ExtractFolder, Shard
+from hwgender_torch.storage.manifest import FORMAT_VERSION, read_manifest
+from hwgender_torch.storage.parts import save_in_parts
+from hwgender_torch.storage.records import PageRecord
+from hwgender_torch.workflows.describe import Timings, describe_files
+from hwgender_torch.workflows.devices import resolve_device
+from hwgender_torch.workflows.header import differences, feature_header
+from hwgender_torch.workflows.problems import report_broken
+from hwgender_torch.workflows.resume import Plan, plan_shard
+
+logger = logging.getLogger(__name__)
+
+
+def extract(config: Config) -> int:
+    """Bring one shard up to date. Returns 1 if any of its files is broken or out of reach."""
+    if not 0 <= config.shard < config.shards:
+        raise InputError(f"shard must be from 0 to {config.shards - 1}, not {config.shard}")
+    shard, folder = Shard(config.shard, config.shards), ExtractFolder(config.output_dir)
+    device = resolve_device(config.device, shard.index)
+    preprocessor, descriptor = Preprocessor(**config.preprocess), build_descriptor(config.features)
+    files = select_files(config.data)
+    base = folder_of(_root(config.data))
+    header = feature_header(preprocessor, descriptor) | {"blocks": descriptor.blocks}
+    manifest = {"format": FORMAT_VERSION, **header, "data": _source(config.data)}
+    manifest["synthetic"] = header["synthetic"] = (base / MARKER).is_file()
+    if descriptor.dtype != torch.uint8:  # Raw pixels' names would outweigh a small part.
+        header["feature_names"] = descriptor.feature_names
+
+    def save(whole_files: list[list[PageRecord]]) -> None:
+        folder.add(shard, [record for file in whole_files for record in file], header)
+
+    try:
+        with folder.claim(shard, manifest, partial(_must_restart, config, manifest)):
+            plan = plan_shard(files, shard, folder.contents(shard), base)
+            folder.mark_started(shard)
+            for part, names in plan.outdated.items():
+                folder.take_out(shard, part, names, header)
+            _announce(plan, shard, folder)
+            timings = Timings()
+            records = describe_files(
+                plan.to_describe,
+                preprocessor,
+                descriptor,
+                device,
+                fingerprints=True,
+                timings=timings,
+            )
+            deque(save_in_parts(records, save), maxlen=0)
+            if timings.pages:
+                logger.info("%s", timings)
+            if plan.out_of_reach:
+                return _report_out_of_reach(plan)
+            folder.mark_finished(shard, _listing(files))
+        contents = _conclude(folder, files, shard.count) or folder.contents(shard)
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {folder.path}: {error.strerror or error}. "
+            "Finished parts are kept, and the same command resumes"
+        ) from error
+    own = [record for record in contents.unusable if shard.owns(record.path)]
+    return _report(own, folder)
+
+
+def check_complete(config: Config) -> int:
+    """0 if every shard has finished the files as they are now, and none was broken."""
+    folder = ExtractFolder(config.output_dir)
+    manifest = read_manifest(folder.path)
+    if manifest is None:
+        logger.error("Nothing has been extracted into %s", folder.path)
+        return 1
+    contents = _conclude(folder, select_files(config.data), manifest["shards"])
+    return _report(contents.unusable, folder) if contents else 1
+
+
+def _root(data: DataConfig) -> Path:
+    return (root_of(data) or Path()).resolve()
+
+
+def _source(data: DataConfig) -> dict[str, str | None]:
+    labels = str(Path(data.labels).expanduser().resolve()) if data.labels else None
+    return {"root": str(_root(data)), "labels": labels}
+
+
+def _must_restart(config: Config, wanted: dict[str, Any], stored: dict[str, Any]) -> bool:
+    different = differences(stored["identity"], wanted["identity"])
+    different += differences(stored["data"], wanted["data"], "data.")
+    if different and not config.overwrite:
+        raise InputError(
+            f"{config.output_dir} was extracted with other settings: {'; '.join(different)}. "
+            "Choose another output_dir, or give overwrite=true to delete its features"
+        )
+    return bool(different)
+
+
+def _listing(files: Sequence[PageFile]) -> str:
+    digest = xxhash.xxh3_128()
+    for file in files:
+        digest.update(f"{file.name}\0{file.stamp}\0".encode(errors="backslashreplace"))
+    return digest.hexdigest()
+
+
+def _announce(plan: Plan, shard: Shard, folder: ExtractFolder) -> None:
+    if outdated := sum(map(len, plan.outdated.values())):
+        logger.info(
+            "%d files have changed, gone or were unreadable: any old rows are now in %s",
+            outdated,
+            folder.removed,
+        )
+    which = f" in shard {shard}" if shard.count > 1 else ""
+    logger.info("%s files to extract%s", f"{len(plan.to_describe):,}", which)
+
+
+def _report_out_of_reach(plan: Plan) -> int:
+    cause = next(iter(plan.out_of_reach))
+    logger.error(
+        "Not complete: %d extracted files are out of reach (%s). Their rows are kept. "
+        "Bring them back or, to drop the rows, remove what is left of them; then run again",
+        sum(map(len, plan.out_of_reach.values())),
+        cause,
+    )
+    return 1
+
+
+def _conclude(folder: ExtractFolder, files: Sequence[PageFile], shards: int) -> Contents | None:
+    """If the folder holds exactly these files, mark it complete and return its contents."""
+    listing = _listing(files)
+    with folder.lock:
+        if missing := folder.missing_shards(shards, listing):
+            lack = f"shards {missing} of {shards} have not finished"
+        elif (contents := folder.contents()).files.keys() != {file.name for file in files}:
+            lack = "parts were lost or added; run the same command again"
+        else:
+            folder.mark_complete(contents)
+            logger.info("Complete: %s rows in %s", f"{contents.rows:,}", folder.features)
+            return contents
+        folder.complete.unlink(missing_ok=True)
+    logger.warning("%s is not complete: %s", folder.path, lack)
+    return None
+
+
+def _report(unusable: list[PageRecord], folder: ExtractFolder) -> int:
+    broken = [(record.path, record.status) for record in unusable if record.broken]
+    if blank := len(unusable) - len(broken):
+        logger.warning("Blank or too small: %d pages, listed in %s", blank, folder.problems)
+    return report_broken(sorted(broken), folder.problems)

@@ -1,0 +1,114 @@
+"""A whole corpus with its features, in memory, for train and evaluate."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hwgender_torch.config import Config
+from hwgender_torch.data.corpus import Corpus, load_corpus
+from hwgender_torch.data.page_file import natural_key
+from hwgender_torch.data.preprocess import Preprocessor
+from hwgender_torch.errors import InputError
+from hwgender_torch.features import build_descriptor
+from hwgender_torch.features.base import Descriptor
+from hwgender_torch.storage.cache import FeatureCache
+from hwgender_torch.storage.extract_folder import ExtractFolder
+from hwgender_torch.storage.manifest import read_manifest
+from hwgender_torch.storage.records import PageRecord
+from hwgender_torch.workflows.describe import describe_files
+from hwgender_torch.workflows.devices import resolve_device
+from hwgender_torch.workflows.header import differences, feature_header
+
+logger = logging.getLogger(__name__)
+
+_PAGE_COLUMNS = ("page", "status", "broken", "digest", "height", "width", "fingerprint")
+
+
+@dataclass
+class FeatureTable:
+    # A row a page: the corpus's columns, then what is known of the page.
+    pages: pd.DataFrame
+    # A row for each row of `pages`; zeros where the status is not "ok".
+    features: np.ndarray
+    corpus: Corpus
+    preprocessor: Preprocessor
+    descriptor: Descriptor
+    # The descriptor's median time for a page, when the features were computed.
+    seconds_per_page: float | None
+
+
+def load_features(
+    config: Config,
+    preprocessor: Preprocessor | None = None,
+    descriptor: Descriptor | None = None,
+    check: Callable[[Corpus], object] | None = None,
+) -> FeatureTable:
+    """From pages, through the cache, or from a folder that extract wrote, with its settings.
+
+    `check(corpus)` may raise, before any page is described.
+    """
+    manifest = read_manifest(config.data.root)
+    specs = manifest or {"preprocess": config.preprocess, "features": config.features}
+    records: Iterable[PageRecord] = []
+    if manifest:
+        corpus, records = _read_extracted(config, manifest)
+    else:
+        corpus = load_corpus(config.data)
+    if check:
+        check(corpus)
+    if preprocessor is None:
+        preprocessor = Preprocessor(**specs["preprocess"])
+    if descriptor is None:
+        descriptor = build_descriptor(specs["features"])
+    header = feature_header(preprocessor, descriptor)
+    if not manifest:
+        device, folder = resolve_device(config.device), config.cache_dir
+        cache = FeatureCache(folder, header, config.cache_gigabytes) if folder else None
+        records = describe_files(
+            corpus.files, preprocessor, descriptor, device, cache=cache, fingerprints=True
+        )
+    elif different := differences(manifest["identity"], header["identity"]):
+        raise InputError(
+            f"{config.data.root} holds other features than are needed: {'; '.join(different)}. "
+            "Give the pages as data.root, or extract them again"
+        )
+    return _tabulate(list(records), header, corpus, preprocessor, descriptor)
+
+
+def _read_extracted(config: Config, manifest: dict[str, Any]) -> tuple[Corpus, list[PageRecord]]:
+    records = ExtractFolder(str(config.data.root)).read()
+    logger.info("Using the %s features in %s", manifest["features"]["name"], config.data.root)
+    names = list({record.path for record in records})
+    corpus = load_corpus(config.data, names=sorted(names, key=natural_key))
+    position = {name: index for index, name in enumerate(corpus.table["path"])}
+    records = [record for record in records if record.path in position]
+    records.sort(key=lambda record: (position[record.path], record.page))
+    return replace(corpus, synthetic=corpus.synthetic or manifest["synthetic"]), records
+
+
+def _tabulate(
+    records: list[PageRecord],
+    header: dict[str, Any],
+    corpus: Corpus,
+    preprocessor: Preprocessor,
+    descriptor: Descriptor,
+) -> FeatureTable:
+    """`records` are in the order of the corpus's files."""
+    file_of_page = np.cumsum([record.page == 1 for record in records]) - 1
+    pages = corpus.table.iloc[file_of_page].reset_index(drop=True)
+    pages = pages.assign(
+        **{name: [getattr(record, name) for record in records] for name in _PAGE_COLUMNS}
+    )
+    features = np.zeros((len(records), header["size"]), header["dtype"])
+    seconds = []
+    for row, record in zip(features, records, strict=True):
+        if record.features is not None:
+            row[:], record.features = record.features, None
+            seconds.append(record.seconds)
+    seconds_per_page = median(seconds) if seconds else None
+    return FeatureTable(pages, features, corpus, preprocessor, descriptor, seconds_per_page)

@@ -1,0 +1,120 @@
+"""The per-file work that runs on threads: read, hash, decode, survey and, for the CPU, clean."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xxhash
+
+from hwgender_torch.data.decode import decode_pages
+from hwgender_torch.data.files import PageFile, find_files
+from hwgender_torch.data.fingerprint import fingerprint
+from hwgender_torch.data.preprocess import Preprocessor, Survey
+from hwgender_torch.errors import BrokenFileError, InputError, UnusablePageError
+from hwgender_torch.storage.records import PageRecord
+
+if TYPE_CHECKING:
+    from hwgender_torch.storage.cache import FeatureCache
+
+# A file, or a grey page that is already in memory.
+Source = PageFile | np.ndarray
+
+
+def as_sources(items: Iterable[object]) -> list[Source]:
+    """From paths of files, folders or archives, and 2-D uint8 arrays or tensors."""
+    sources: list[Source] = []
+    for index, item in enumerate(items):
+        if isinstance(item, str | PathLike):
+            sources += find_files(Path(item).expanduser())
+            continue
+        page = np.asarray(item)
+        if page.dtype != np.uint8 or page.ndim != 2 or page.size == 0:
+            raise InputError(
+                f"page {index} must be a path or a 2-D uint8 array, not {page.dtype} {page.shape}"
+            )
+        sources.append(page)
+    return sources
+
+
+@dataclass(slots=True)
+class Page:
+    """A record on its way to the descriptor."""
+
+    record: PageRecord
+    # None where there is nothing to compute: the record is cached, unusable or broken.
+    pixels: np.ndarray | None = None
+    # Set where the pixels are still to be cleaned, on the GPU.
+    survey: Survey | None = None
+    reading_seconds: float = 0.0
+    decoding_seconds: float = 0.0
+
+    @property
+    def size(self) -> int:
+        return 0 if self.pixels is None else self.pixels.size
+
+
+@dataclass(frozen=True)
+class PageReader:
+    preprocessor: Preprocessor
+    min_size: tuple[int, int]
+    clean: bool
+    fingerprints: bool
+    cache: "FeatureCache | None"
+
+    def pages(self, source: Source, index: int) -> Iterator[Page]:
+        """One or more pages for any source: a fault becomes a status."""
+        if isinstance(source, np.ndarray):
+            yield self._prepare(PageRecord(f"array {index}"), np.require(source, None, "CW"))
+        else:
+            yield from self._file_pages(source)
+
+    def _file_pages(self, file: PageFile) -> Iterator[Page]:
+        digest, number, reading = "", 1, 0.0
+        start = perf_counter()
+        try:
+            content = file.read()
+            digest = xxhash.xxh3_128_hexdigest(content)
+            cached = self.cache.get(digest) if self.cache else []
+            reading = perf_counter() - start
+            for record in cached:
+                yield Page(replace(record, path=file.name, stamp=file.stamp))
+            if cached:
+                return
+            for grey in decode_pages(content, file.name):
+                record = PageRecord(file.name, number, digest=digest, stamp=file.stamp)
+                page = self._prepare(record, grey)
+                page.reading_seconds = reading
+                page.decoding_seconds = perf_counter() - start - reading
+                del grey
+                yield page
+                number, reading, start = number + 1, 0.0, perf_counter()
+            if number == 1:
+                raise BrokenFileError("holds no pages")
+        except BrokenFileError as error:
+            yield Page(
+                PageRecord(
+                    file.name, number, str(error), broken=True, digest=digest, stamp=file.stamp
+                )
+            )
+
+    def _prepare(self, record: PageRecord, grey: np.ndarray) -> Page:
+        record.height, record.width = grey.shape
+        if self.fingerprints:
+            record.fingerprint = fingerprint(grey)
+        try:
+            if self.clean:
+                cleaned = self.preprocessor(grey)
+                page, shape = Page(record, cleaned), cleaned.shape
+            else:
+                survey = self.preprocessor.survey(grey)
+                page, shape = Page(record, grey, survey), survey.shape
+            if shape[0] < self.min_size[0] or shape[1] < self.min_size[1]:
+                raise UnusablePageError("too small")
+        except UnusablePageError as error:
+            record.status = str(error)
+            return Page(record)
+        return page

@@ -1,0 +1,62 @@
+"""The predict command: a saved model on new pages, streamed to predictions.csv."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hwgender_torch.config import Config
+from hwgender_torch.data.files import select_files
+from hwgender_torch.errors import InputError
+from hwgender_torch.storage.csv_table import write_csv
+from hwgender_torch.workflows.describe import Timings
+from hwgender_torch.workflows.model import Prediction, load_model
+from hwgender_torch.workflows.problems import report_broken
+
+logger = logging.getLogger(__name__)
+
+_PAGES_SHOWN = 10
+
+
+def predict(config: Config) -> int:
+    """Write a row for every page. Returns 1 if any file was broken."""
+    if config.model is None:
+        raise InputError("model is not set: give model=OUT/model.safetensors from a training run")
+    model = load_model(config.model, config.device)
+    files = select_files(config.data)
+    table = Path(config.output_dir) / "predictions.csv"
+    mark = {"synthetic": True} if model.synthetic else {}
+    outcomes: Counter[str] = Counter()
+    broken: list[tuple[str, str]] = []
+    first_lines: list[str] = []
+    timings = Timings()
+
+    def rows() -> Iterator[list[Any]]:
+        for page in model.stream(files, timings):
+            outcomes[page.predicted or ("broken" if page.broken else page.status)] += 1
+            if page.broken:
+                broken.append((page.path, page.status))
+            elif len(first_lines) < _PAGES_SHOWN:
+                first_lines.append(_line(page))
+            shares = [page.probabilities.get(name) for name in model.classes]
+            yield [page.path, page.page, page.status, page.predicted, *shares, *mark.values()]
+
+    shares = [f"p_{name}" for name in model.classes]
+    write_csv(table, ["path", "page", "status", "predicted", *shares, *mark], rows())
+    if model.synthetic:
+        logger.warning("This model was trained on synthetic pages: its results are synthetic too")
+    if outcomes.total() <= _PAGES_SHOWN:
+        print(*first_lines, sep="\n")
+    else:
+        logger.info("%s", timings)
+        print(f"{model.target}:", ", ".join(f"{n:,} {name}" for name, n in outcomes.most_common()))
+    logger.info("Wrote %s", table)
+    return report_broken(broken, table)
+
+
+def _line(page: Prediction) -> str:
+    name = page.path if page.page == 1 else f"{page.path}, page {page.page}"
+    if page.predicted is None:
+        return f"{name}: {page.status}"
+    return f"{name}: {page.predicted} (p = {page.probabilities[page.predicted]:.2f})"
