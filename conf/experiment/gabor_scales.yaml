@@ -1,0 +1,10 @@
+# @package _global_
+# Each further scale is coarser by a factor of the square root of 2.
+defaults:
+  - override /features: gabor
+
+title: Gabor scales
+hydra:
+  sweeper:
+    params:
+      features.scales: range(1,9)

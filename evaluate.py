@@ -1,0 +1,8 @@
+"""`hwgender evaluate`, from a checkout."""
+
+import sys
+
+from hwgender_torch.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["evaluate", *sys.argv[1:]]))

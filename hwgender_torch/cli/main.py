@@ -1,0 +1,81 @@
+"""The `hwgender` command. Help and mistakes are answered before anything heavy is imported."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from hwgender_torch import __version__
+from hwgender_torch.cli.commands import COMMANDS, KEY_HELP, Command
+from hwgender_torch.cli.messages import cause_of, show_messages
+from hwgender_torch.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str, epilog: str, usage: str) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(prog, usage, description, epilog, [], formatter, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`")
+
+
+def _main_parser() -> _Parser:
+    summaries = "".join(f"\n  {name:<13}{command.summary}" for name, command in COMMANDS.items())
+    parser = _Parser(
+        "hwgender",
+        f"Texture descriptors and experiments for research on handwriting.\n\ncommands:{summaries}",
+        "`hwgender COMMAND --help` gives examples and keys.",
+        "hwgender COMMAND [key=value ...]",
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="version", version=__version__)
+    return parser
+
+
+def command_help(command: Command) -> str:
+    examples = [f"  hwgender {command.name} {example}".rstrip() for example in command.examples]
+    keys = [f"  {key:<18}{KEY_HELP[key]}" for key in command.keys]
+    return "\n".join(["keys:", *keys, "", "examples:", *examples])
+
+
+def _command_parser(command: Command) -> _Parser:
+    prog = f"hwgender {command.name}"
+    usage = f"{prog} {'RUN_OR_SWEEP... ' if command.name == 'compare' else ''}[key=value ...]"
+    parser = _Parser(prog, command.summary, command_help(command), usage)
+    parser.add_argument("arguments", nargs="*", help=argparse.SUPPRESS)
+    if command.reads("data.root"):
+        add = parser.add_argument
+        add("-m", "--multirun", action="store_true", help="sweep over values given as key=a,b")
+        add("-c", "--cfg", choices=["job"], help="print the settings instead of running")
+        add("--resolve", action="store_true", help=argparse.SUPPRESS)  # --cfg always resolves.
+        add("-cd", "--config-dir", metavar="DIR", help="your own experiment/, features/, ...")
+        add("-cp", "--config-path", metavar="DIR", help="start from DIR/config.yaml, a run's say")
+        add("-cn", "--config-name", metavar="NAME", default="config", help="start from NAME.yaml")
+    return parser
+
+
+def _run(argv: Sequence[str]) -> int:
+    command = COMMANDS[_main_parser().parse_args(argv[:1] or ["--help"]).command]
+    options = _command_parser(command).parse_intermixed_args(argv[1:])
+    from hwgender_torch.cli.dispatch import dispatch  # Hydra takes a moment to import.
+
+    return dispatch(command, options)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit codes: 0 done, 1 failed or incomplete, 2 a mistake in the input, 130 interrupted."""
+    show_messages()
+    try:
+        return _run(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return 130
+    except Exception as error:
+        if (cause := cause_of(error)) is None:
+            raise
+        log.error("%s", cause)
+        return 2 if isinstance(error, InputError) else 1

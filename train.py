@@ -1,0 +1,8 @@
+"""`hwgender train`, from a checkout."""
+
+import sys
+
+from hwgender_torch.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["train", *sys.argv[1:]]))
