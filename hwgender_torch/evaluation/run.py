@@ -33,6 +33,11 @@ def scored_rows(predictions: pd.DataFrame) -> pd.DataFrame:
     return predictions[predictions["status"] == "ok"]
 
 
+def planned_rows(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The test rows, scored or not, in an order that does not depend on the corpus's."""
+    return predictions[predictions["fold"].notna()].sort_values(["repeat", "path", "page"])
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     metrics: dict[str, Any]
@@ -79,7 +84,6 @@ def _read_predictions(path: Path, classes: list[str]) -> pd.DataFrame:
         dtype=dict.fromkeys(_TEXT_COLUMNS, str) | dict.fromkeys(_WHOLE_COLUMNS, "Int64"),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     for column in _TEXT_COLUMNS:
         predictions[column] = predictions[column].map(unescape, na_action="ignore")
