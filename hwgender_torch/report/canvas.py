@@ -23,16 +23,18 @@ from hwgender_torch.storage.atomic import atomic_path
 
 # Inches: one column of a two-column paper, and both.
 COLUMN, PAGE = 3.4, 7.0
-LINE_HEIGHT = 0.135
+_LINE_HEIGHT = 0.15
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers serve grey print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^vPX"
 GUIDE: dict[str, Any] = {"color": "#888888", "linewidth": 0.7, "linestyle": "--", "zorder": 1}
 _STYLE = {
-    "font.size": 8,
+    # Both come with matplotlib. STIX matches a paper's Times and takes a third of the work to
+    # embed; DejaVu adds Hebrew and Arabic.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "font.size": 9,
     "text.parse_math": False,
     "pdf.fonttype": 42,
-    "svg.fonttype": "none",
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -41,7 +43,8 @@ _STYLE = {
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
     "legend.frameon": False,
-    "legend.fontsize": 7,
+    "legend.fontsize": 8,
+    "legend.title_fontsize": 8,
 }
 
 
@@ -49,7 +52,7 @@ _STYLE = {
 def paper_style() -> Iterator[None]:
     """Make and save figures inside this. The caller's own matplotlib settings come back after."""
     with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
-        # A script that the font lacks shows as boxes in the PDF; browsers use their own fonts.
+        # Scripts that both fonts lack show as boxes. The tables have the text.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 
@@ -75,7 +78,7 @@ def width_of(labels: Iterable[str]) -> float:
 
 
 def height_of(labels: Iterable[str]) -> float:
-    return LINE_HEIGHT * max(label.count("\n") + 1 for label in labels)
+    return _LINE_HEIGHT * max(label.count("\n") + 1 for label in labels)
 
 
 def new_axes(
@@ -109,7 +112,7 @@ def heat_map(
     cell_texts = [text for line in texts for text in line]
     left = width_of(row_labels) + 0.36
     needed = left + 0.14 + len(columns) * (width_of(cell_texts + column_labels) + 0.08)
-    cell_height = max(height_of(cell_texts + row_labels) + 0.1, 1.8 / len(rows))
+    cell_height = max(height_of(cell_texts + row_labels) + 0.1, 2.2 / len(rows))
     figure, axes = new_axes(
         max(COLUMN, needed),
         cell_height * len(rows),
@@ -146,7 +149,7 @@ def save_figures(
                 transform=figure.dpi_scale_trans,
                 ha="right",
                 va="top",
-                size=7,
+                size=8,
                 color="#a33e00",
             )
         with atomic_path(path) as temporary:

@@ -37,7 +37,7 @@ def roc(run: Run) -> Figure | None:
         axes.plot(*_thinned(*curve), color=COLOURS[index], ls=("-", "--", ":")[index % 3])[0]
         for index, curve in enumerate(curves.values())
     ]
-    labels = [f"{wrapped(name, 20)} (AUC {auc(*curve):.3f})" for name, curve in curves.items()]
+    labels = [f"AUC {auc(*curve):.3f}: {wrapped(name, 20)}" for name, curve in curves.items()]
     axes.legend(lines, labels, loc="lower right")
     return figure
 

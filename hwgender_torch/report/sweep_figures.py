@@ -1,10 +1,14 @@
 """Accuracy against what was swept. Each function gives None where its figure would say nothing."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.transforms import ScaledTranslation
 from pandas import DataFrame
 
 from hwgender_torch.report.canvas import (
@@ -24,12 +28,29 @@ from hwgender_torch.report.tables import one_line, percent
 # A figure that names its jobs shows the most accurate ones only, so that it fits on a page.
 MOST_JOBS = 30
 _MOST_CELLS = 400
-_PAPER = {"marker": "D", "linestyle": "", "markerfacecolor": "none", "markeredgewidth": 0.8}
+_PAPER: dict[str, Any] = {
+    "marker": "D",
+    "linestyle": "",
+    "markerfacecolor": "none",
+    "markeredgewidth": 0.8,
+}
+_BAR: dict[str, Any] = {"linewidth": 0.7, "alpha": 0.6, "zorder": 1}
+_BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1}
+_ABOVE = {
+    "loc": "lower left",
+    "bbox_to_anchor": (0, 1),
+    "ncols": 2,
+    "borderpad": 0,
+    "borderaxespad": 0.3,
+    "columnspacing": 0.8,
+    "handlelength": 1,
+    "handletextpad": 0.4,
+}
 
 
 def accuracy_lines(jobs: DataFrame, keys: list[str]) -> Figure | None:
     """Against a numeric key, with a line for each value of a second key."""
-    numeric = [key for key in keys if key != "job" and np.isfinite(_numbers(jobs, key)).all()]
+    numeric = [key for key in keys if _is_quantity(jobs, key)]
     if not numeric or len(keys) > 2:
         return None
     along = max(numeric, key=lambda key: jobs[key].nunique())
@@ -37,33 +58,24 @@ def accuracy_lines(jobs: DataFrame, keys: list[str]) -> Figure | None:
     lines = list(jobs.groupby(across, sort=False)) if across else [((), jobs)]
     if len(lines) > len(COLOURS) or len(lines) == len(jobs):
         return None
-    labels = [wrapped(" ".join(values), 14) for values, _ in lines]
-    title = wrapped(" ".join(across), 20)
-    margin = max(width_of(labels) + 0.55, width_of([title]) + 0.2) if across else 0.14
+    labels = [wrapped(" ".join(values), 14) or "Measured" for values, _ in lines]
+    title = wrapped(" ".join(map(_short, across)), 14)
+    margin = max(width_of(labels) + 0.5, width_of([title]) + 0.12) if across else 0.14
     figure, axes = new_axes(COLUMN, 2.0, right=margin)
-    for index, (_, line) in enumerate(lines):
-        line = line.iloc[np.argsort(_numbers(line, along))]
-        x, style = _numbers(line, along), series(index)
-        axes.plot(x, _percents(line, "accuracy"), label=labels[index] or "Measured", **style)
-        low, high = _percents(line, "accuracy_low"), _percents(line, "accuracy_high")
-        axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
-        axes.plot(x, _percents(line, "paper_accuracy"), color=style["color"], **_PAPER)
+    handles = [
+        _line(axes, line, along, series(index), nudge=index - (len(lines) - 1) / 2)
+        for index, (_, line) in enumerate(lines)
+    ]
     if _quotes_paper(jobs):
-        axes.plot([], [], color="black", label="Paper", **_PAPER)
+        handles += axes.plot([], [], color="black", **_PAPER)
+        labels.append("Paper")
     if across:
-        axes.legend(
-            axes.lines[::2],
-            [line.get_label() for line in axes.lines[::2]],
-            title=title,
-            title_fontsize=7,
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-        )
-    elif _quotes_paper(jobs):
-        _legend_above(axes)
+        axes.legend(handles, labels, title=title, **_BESIDE)
+    elif len(handles) > 1:
+        axes.legend(handles, labels, **_ABOVE)
     _tick_values(axes, np.unique(_numbers(jobs, along)))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.set(xlabel=one_line(along), ylabel="Accuracy, %")
+    axes.set(xlabel=_short(along), ylabel="Accuracy, %")
     return figure
 
 
@@ -81,7 +93,9 @@ def accuracy_map(jobs: DataFrame, keys: list[str]) -> Figure | None:
     span = max(np.nanmax(accuracy) - np.nanmin(accuracy), 0.05)
     texts = [["" if np.isnan(value) else f"{percent(value)}%" for value in row] for row in accuracy]
     shades = 1 - (np.nanmax(accuracy) - accuracy) / span
-    return heat_map(shades, texts, rows, columns, row_title=keys[0], column_title=keys[1])
+    return heat_map(
+        shades, texts, rows, columns, row_title=_short(keys[0]), column_title=_short(keys[1])
+    )
 
 
 def accuracy_dots(jobs: DataFrame, keys: list[str]) -> Figure | None:
@@ -93,7 +107,7 @@ def accuracy_dots(jobs: DataFrame, keys: list[str]) -> Figure | None:
     if _quotes_paper(jobs):
         paper = _percents(jobs, "paper_accuracy")
         axes.plot(paper, range(len(jobs)), color=COLOURS[1], label="Paper", **_PAPER)
-        _legend_above(axes)
+        axes.legend(**_ABOVE)
     return figure
 
 
@@ -111,15 +125,14 @@ def accuracy_against_speed(jobs: DataFrame, keys: list[str]) -> Figure | None:
     if len(timed) < 2:
         return None
     labels = _labels(timed, keys)
-    height = max(2.2, len(labels) * (height_of(labels) + 0.02))
-    margin = width_of(labels) + 0.5
+    height = max(2.2, len(labels) * (height_of(labels) + 0.03))
+    margin = 0.9 * width_of(labels) + 0.4
     figure, axes = new_axes(min(COLUMN + margin, PAGE), height, right=margin)
     rates = _numbers(timed, "pages_per_second")
-    ends = _percents(timed, "accuracy_low"), _percents(timed, "accuracy_high")
     for index, point in enumerate(zip(rates, _percents(timed, "accuracy"), strict=True)):
         axes.plot(*point, linestyle="", **series(index))
-    axes.legend(axes.lines, labels, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
-    axes.vlines(rates, *ends, colors=COLOURS, linewidth=0.7, alpha=0.6, zorder=1)
+    axes.legend(axes.lines, labels, **_BESIDE)
+    axes.vlines(rates, *_interval(timed, "accuracy"), colors=COLOURS, **_BAR)
     axes.set(xscale="log", xlim=(rates.min() / 2, rates.max() * 2))
     axes.set(xlabel="Pages a second", ylabel="Accuracy, %")
     narrow = rates.max() < 25 * rates.min()
@@ -130,14 +143,26 @@ def accuracy_against_speed(jobs: DataFrame, keys: list[str]) -> Figure | None:
     return figure
 
 
+def _line(axes: Axes, jobs: DataFrame, key: str, style: dict[str, Any], nudge: float) -> Line2D:
+    """Lines are nudged apart by a point or two, so that their bars do not hide each other."""
+    jobs = jobs.iloc[np.argsort(_numbers(jobs, key))]
+    x = _numbers(jobs, key)
+    (line,) = axes.plot(x, _percents(jobs, "accuracy"), **style)
+    bars = axes.vlines(x, *_interval(jobs, "accuracy"), color=style["color"], **_BAR)
+    (paper,) = axes.plot(x, _percents(jobs, "paper_accuracy"), color=style["color"], **_PAPER)
+    nudged = axes.transData + ScaledTranslation(nudge / 45, 0, axes.figure.dpi_scale_trans)
+    for artist in (line, bars, paper):
+        artist.set_transform(nudged)
+    return line
+
+
 def _dots(jobs: DataFrame, keys: list[str], column: str, title: str) -> tuple[Figure, Axes]:
     labels, rows = _labels(jobs, keys), range(len(jobs))
     left = max(width_of(labels) + 0.16, 0.3)
     figure, axes = new_axes(
-        max(COLUMN, left + 2.4), (len(jobs) + 0.4) * (height_of(labels) + 0.06), left=left
+        max(COLUMN, left + 2.4), (len(jobs) + 0.4) * (height_of(labels) + 0.04), left=left
     )
-    ends = _percents(jobs, f"{column}_low"), _percents(jobs, f"{column}_high")
-    axes.hlines(rows, *ends, color=COLOURS[0], linewidth=1)
+    axes.hlines(rows, *_interval(jobs, column), color=COLOURS[0], linewidth=1)
     axes.plot(_percents(jobs, column), rows, linestyle="", label="Measured", **series(0))
     axes.set_yticks(rows, labels)
     axes.set(xlabel=title, ylim=(len(jobs) - 0.3, -0.7), axisbelow=True)
@@ -152,23 +177,10 @@ def _labels(jobs: DataFrame, keys: list[str]) -> list[str]:
 
     def describe(key: str, value: str) -> str:
         named = any(map(str.isalpha, value)) and value.lower() not in ("true", "false", "null")
-        return value if named else f"{key.rpartition('.')[2]} {value}"
+        return value if named else f"{_short(key)} {value}"
 
     rows = jobs[keys].astype(str).to_numpy()
     return [wrapped(", ".join(map(describe, keys, row)), 40) for row in rows]
-
-
-def _legend_above(axes: Axes) -> None:
-    axes.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=2,
-        borderpad=0,
-        borderaxespad=0.3,
-        columnspacing=0.8,
-        handlelength=1,
-        handletextpad=0.4,
-    )
 
 
 def _tick_values(axes: Axes, values: np.ndarray) -> None:
@@ -189,8 +201,21 @@ def _numbers(jobs: DataFrame, column: str) -> np.ndarray:
     return pd.to_numeric(jobs.reindex(columns=[column])[column], errors="coerce").to_numpy(float)
 
 
+def _is_quantity(jobs: DataFrame, key: str) -> bool:
+    values = _numbers(jobs, key)
+    return key not in ("job", "seed") and np.isfinite(values).all() and len(set(values)) > 1
+
+
 def _percents(jobs: DataFrame, column: str) -> np.ndarray:
     return 100 * _numbers(jobs, column)
+
+
+def _interval(jobs: DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
+    return _percents(jobs, f"{column}_low"), _percents(jobs, f"{column}_high")
+
+
+def _short(key: str) -> str:
+    return one_line(key.rpartition(".")[2])
 
 
 def _quotes_paper(jobs: DataFrame) -> bool:

@@ -18,7 +18,7 @@ from hwgender_torch.report.tables import (
 )
 
 PAPER = Column("paper_accuracy", "Paper, %", lambda value: f"{100 * value:.2f}")
-DIFFERENCE = Column("difference", "To the best, points", points)
+DIFFERENCE = Column("difference", "To the best, points", points, interval=True)
 DIMENSIONS = Column("dimensions", "Features", count)
 SPEED = Column("pages_per_second", "Pages/s", speed)
 

@@ -38,7 +38,7 @@ def percent(value: float) -> str:
 
 
 def points(value: float) -> str:
-    return f"{100 * value:+.1f}"
+    return f"{100 * value:+.1f}" if value else "0"
 
 
 def decimals(value: float) -> str:
@@ -55,28 +55,34 @@ def speed(value: float) -> str:
 
 @dataclass(frozen=True)
 class Column:
-    """A key of the rows. If they also hold `<key>_low` and `<key>_high`, that is its interval."""
+    """A key of the rows and how to show it. An interval is in `<key>_low` and `<key>_high`."""
 
     key: str
     heading: str
     show: Callable[[Any], str] = one_line
+    interval: bool = False
 
     @property
     def numeric(self) -> bool:
         return self.show is not one_line
 
     @property
+    def flush_right(self) -> bool:
+        """With intervals it is the left edge that lines the values up."""
+        return self.numeric and not self.interval
+
+    @property
     def keys(self) -> tuple[str, ...]:
-        return (self.key, f"{self.key}_low", f"{self.key}_high") if self.numeric else (self.key,)
+        return (self.key, f"{self.key}_low", f"{self.key}_high") if self.interval else (self.key,)
 
     def cell(self, row: Row) -> str:
         value, *interval = (
             "" if pd.isna(row.get(key)) else self.show(row[key]) for key in self.keys
         )
-        return f"{value} [{', '.join(interval)}]" if any(interval) else value
+        return f"{value} [{', '.join(interval)}]" if len(set(interval)) > 1 else value
 
 
-ACCURACY = Column("accuracy", "Accuracy, %", percent)
+ACCURACY = Column("accuracy", "Accuracy, %", percent, interval=True)
 BALANCED = Column("balanced_accuracy", "Balanced, %", percent)
 AUC = Column("auc", "AUC", decimals)
 LOG_LOSS = Column("log_loss", "Log-loss", decimals)
@@ -108,7 +114,7 @@ class Table:
     def text(self) -> str:
         lines = self._lines()
         widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-        pads = [str.rjust if column.numeric else str.ljust for column in self.columns]
+        pads = [str.rjust if column.flush_right else str.ljust for column in self.columns]
         return "\n".join(
             "  ".join(
                 pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)
@@ -120,7 +126,7 @@ class Table:
         heading, *body = (
             " & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in self._lines()
         )
-        alignment = "".join("r" if column.numeric else "l" for column in self.columns)
+        alignment = "".join("r" if column.flush_right else "l" for column in self.columns)
         mark = rf"\multicolumn{{{len(alignment)}}}{{l}}{{\footnotesize {SYNTHETIC}}} \\"
         lines = [
             rf"\begin{{tabular}}{{{alignment}}}",

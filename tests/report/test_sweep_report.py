@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from hwgender_torch.report import sweep_figures
+from hwgender_torch.report.canvas import paper_style
+from hwgender_torch.report.summary import results_text
+from hwgender_torch.report.sweep_report import write_sweep_report
+from hwgender_torch.report.sweep_tables import with_text_keys
+from tests.report.examples import AWKWARD, Report, figure_names, make_results, make_run, pdf_text
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+RUNS = {"0": make_run()}
+CROSSED = {"features.scales": [4, 4, 4, 10, 10, 10], "features.orientations": [8, 2, 4] * 2}
+
+
+def write(folder, results, keys, runs=RUNS):
+    write_sweep_report(folder, results, keys, runs, ["A note."], "A <b>sweep</b>")
+    return Report(folder)
+
+
+def axes_of(draw, columns, keys):
+    results = make_results(columns)
+    with paper_style():
+        return results, draw(with_text_keys(results, keys), keys).axes[0]
+
+
+@pytest.mark.parametrize(
+    ("columns", "figures"),
+    [
+        ({"seed": [1]}, {"accuracy"}),
+        ({"classifier": ["svm", "ann"]}, {"accuracy", "differences"}),
+        ({"features.radii": [[1, 2], [2, 4]]}, {"accuracy", "differences", "speed"}),
+        (CROSSED, {"accuracy", "heat_map", "differences", "speed"}),
+        (
+            {"a": [1, 2, 2], "b": [True, True, False], "c": [None, 1, 2]},
+            {"accuracy", "differences"},
+        ),
+        ({"seed": [1, 1, 2]}, {"accuracy", "differences"}),
+    ],
+    ids=["one job", "categories", "lists", "two keys", "three keys", "equal keys"],
+)
+def test_figures_suit_the_keys(tmp_path, columns, figures):
+    results = make_results(columns)
+    report = write(tmp_path, results, list(columns))
+    assert figure_names(tmp_path) == figures
+    assert len(report.drawings) == len(figures)
+    assert all(address.startswith("data:") for address in report.addresses)
+    assert "A note." in report.text and "unfit for decisions about a person" in report.text
+    assert "ynthetic" not in report.text
+    table = pd.read_csv(tmp_path / "tables/results.csv")
+    np.testing.assert_allclose(table["accuracy_low"], results["accuracy_low"])
+
+
+def test_a_line_follows_a_numeric_key_in_order():
+    columns = {"radius": ["16", "1", "4", "2"], "paper_accuracy": [0.5, 0.6, np.nan, 0.9]}
+    results, axes = axes_of(sweep_figures.accuracy_lines, columns, ["radius"])
+    ordered = 100 * results.loc[[1, 3, 2, 0]].select_dtypes(float)
+    ours, paper = axes.lines[:2]
+    np.testing.assert_allclose(ours.get_data(), [[1, 2, 4, 16], ordered["accuracy"]])
+    np.testing.assert_allclose(paper.get_ydata(), [60, 90, np.nan, 50])
+    bars = np.array(axes.collections[0].get_segments())[..., 1]
+    np.testing.assert_allclose(bars, ordered[["accuracy_low", "accuracy_high"]])
+    assert axes.get_xscale() == "log"
+    low, high = axes.get_ylim()
+    assert low < 50 and high > 90
+
+
+def test_the_heat_map_puts_each_job_in_its_cell():
+    results, axes = axes_of(sweep_figures.accuracy_map, CROSSED, list(CROSSED))
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["4", "10"]
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["2", "4", "8"]
+    written = {text.get_position(): text.get_text() for text in axes.texts}
+    cells = [(x, y) for y in (0.5, 1.5) for x in (2.5, 0.5, 1.5)]
+    assert [written[cell] for cell in cells] == [f"{value:.1%}" for value in results["accuracy"]]
+
+
+def test_dots_keep_the_most_accurate_of_many_jobs():
+    columns = {"job": [f"job{n}" for n in range(50)], "accuracy": np.linspace(0.5, 0.8, 50)}
+    results, axes = axes_of(sweep_figures.accuracy_dots, columns, ["job"])
+    assert [label.get_text() for label in axes.get_yticklabels()] == columns["job"][20:]
+    np.testing.assert_allclose(axes.lines[0].get_xdata(), 100 * results["accuracy"][20:])
+
+
+def test_labelled_jobs_beside_the_paper_marked_synthetic(tmp_path):
+    results = make_results({"job": AWKWARD, "paper_accuracy": 0.7603, "dimensions": range(6)})
+    report = write(tmp_path, results, [], {"0": make_run(synthetic=True)})
+    assert not {"script", "b"} & report.tags
+    assert "76.03" in report.text and "quoted" in report.text and "Synthetic data" in report.text
+    assert len(report.drawings) == 3
+    for texts in report.drawings:
+        assert all(name in " ".join(texts) for name in [*AWKWARD, "Synthetic data"])
+    assert "Paper" in pdf_text(tmp_path / "figures/accuracy.pdf")
+    assert "Synthetic data" in (tmp_path / "tables/results.tex").read_text(encoding="utf-8")
+    assert results_text(results, [], synthetic=True).startswith("Synthetic data")
+
+
+def test_failed_jobs_are_listed_until_they_succeed(tmp_path):
+    failed = pd.DataFrame({"job": ["0", "1"], "seed": [1, 2], "status": "no folder <x>"})
+    report = write(tmp_path, failed, ["seed"], {})
+    assert "2 of 2 jobs did not finish" in report.text and "no folder <x>" in report.text
+    assert not report.drawings
+
+    half = pd.concat([make_results({"seed": [1]}), failed[1:]])
+    assert "1 of 2 jobs did not finish" in write(tmp_path, half, ["seed"]).text
+    assert pd.read_csv(tmp_path / "tables/failures.csv")["seed"].tolist() == [2]
+    text = results_text(half, ["seed"])
+    assert f"{100 * half['accuracy'].max():.1f} [" in text and "no folder <x>" in text
+
+    report = write(tmp_path, make_results({"seed": [1, 2]}), ["seed"])
+    assert "did not finish" not in report.text
+    assert not list(tmp_path.glob("tables/failures.*"))
