@@ -44,7 +44,7 @@ def load_corpus(
     if names is None:
         files = find_files(root) if files is None else files
         names = [file.name for file in files]
-    path = _table_path(data, root)
+    path = table_path(data, root)
     table = read_table(path, data.target) if path else None
     folders = [folder_of(root), *([path.parent] if path else [])]
     synthetic = any((folder / demo.MARKER).exists() for folder in folders)
@@ -62,7 +62,8 @@ def load_corpus(
     else:
         facts, is_quwi = facts_by_writer(table, target, names)
         layout = "quwi" if is_quwi else "table"
-    facts = _with_writers_from_names(facts)
+    if layout == "folders" or not any(known.writer or known.group for known in facts.values()):
+        facts = _with_writers_from_names(facts)
 
     rows = [(name, *facts.get(name, Facts())) for name in names]
     frame = pd.DataFrame(rows, columns=["path", *Facts._fields], dtype=object)
@@ -70,7 +71,7 @@ def load_corpus(
     return Corpus(files or [], frame, target, synthetic, layout)
 
 
-def _table_path(data: DataConfig, root: Path) -> Path | None:
+def table_path(data: DataConfig, root: Path) -> Path | None:
     if data.labels:
         return Path(data.labels).expanduser()
     if is_table(root):
@@ -91,15 +92,15 @@ def _with_writers_from_names(facts: dict[str, Facts]) -> dict[str, Facts]:
     """Names such as 0001_1.jpg give away the writer, whose pages must then stay together."""
     labelled = [name for name, known in facts.items() if known.label]
     writers = {name: known.writer for name in facts if (known := quwi_facts(name))}
-    if any(known.writer or known.group for known in facts.values()):
-        return facts
     if not labelled or not all(name in writers for name in labelled):
         return facts
     log.info("Writers are from the file names, as in %s", labelled[0])
     labels = Counter(writer for writer, _ in {(writers[n], facts[n].label) for n in labelled})
     if max(labels.values()) > 1:  # numbered afresh in each class, or labelled page by page
         return facts | {name: facts[name]._replace(group=writers[name]) for name in writers}
-    return facts | {name: facts[name]._replace(writer=writers[name]) for name in writers}
+    return facts | {
+        name: facts[name]._replace(writer=writers[name], group=None) for name in writers
+    }
 
 
 def _report_unlabelled(frame: pd.DataFrame, root: Path, table: Table | None) -> None:

@@ -32,8 +32,10 @@ def _narrowed(image: Image.Image) -> np.ndarray:
     if image.mode == "F":
         levels = np.nan_to_num(levels)
         levels = np.rint(levels * 255 if levels.max() <= 1 else levels).astype(np.int64)
+    elif levels.min() < -(2**15):  # Pillow reads unsigned 32-bit samples as signed
+        levels = levels.view(np.uint32)
     if levels.dtype.kind == "i":
-        levels = levels.clip(0, 2**31 - 1)
+        levels = levels.clip(0, np.iinfo(np.int32).max)
     # Scanners and NumPy scripts put 8 or 12 bits in a wider type without scaling them.
     depth = next(bits for bits in _DEPTHS if int(levels.max()) < 2**bits)
     grey = (levels >> (depth - 8)).astype(np.uint8)

@@ -29,45 +29,51 @@ class Matcher:
         self._names: dict[str, list[str]] = defaultdict(list)
         for name in names:
             self._names[_key(name)].append(name)
+        self._folder = folder
+        self._root_name = folder and _key(folder.resolve().name).casefold()
         self._table_folder = table_folder
-        self._real = cache(lambda path: _key(Path(os.path.realpath(path)).as_posix()))
-        self._root = None if folder is None else self._real(folder).rstrip("/") + "/"
+        self._prefix_of = cache(self._prefix)
 
     def find(self, listed: str) -> str:
         """The file's name. InputError gives the cause alone: callers add the row."""
         key = _key(listed)
-        found = self._names.get(key) or self._by_location(listed) or self._by_ending(key)
+        folder, file = posixpath.split(as_posix(listed))
+        prefix = self._prefix_of(folder)
+        located = [] if prefix is None else self._names.get(_key(prefix + file), [])
+        found = sorted({*self._names.get(key, []), *located})
+        is_outside = self._folder is not None and prefix is None and folder != ""
+        if not found and is_outside and os.path.isfile(self._table_folder / folder / file):  # noqa: PTH113
+            raise InputError(f"{listed} is outside data.root; give a root that holds it")
+        found = found or self._by_ending(key)
         if not found:
             raise InputError(f"{listed} is missing")
         if len(found) > 1:
             raise InputError(f"{listed} could be {found[0]} or {found[1]}; give its whole path")
         return found[0]
 
-    def _by_location(self, listed: str) -> list[str] | None:
-        """An absolute path, or one relative to the table."""
-        if self._root is None:
+    def _prefix(self, folder: str) -> str | None:
+        """How names begin in a folder given absolutely or from the table; None outside the root."""
+        if self._folder is None:
             return None
-        path = self._table_folder / as_posix(listed)
-        real = f"{self._real(path.parent)}/{tidy(path.name)}"
-        if real.startswith(self._root):
-            return self._names.get(real.removeprefix(self._root))
-        if os.path.isfile(path) and "/" in as_posix(listed):  # noqa: PTH113
-            raise InputError(f"{listed} is outside data.root; give a root that holds it")
+        for expand in (os.path.abspath, os.path.realpath):
+            path, root = Path(expand(self._table_folder / folder)), expand(self._folder)
+            if path.is_relative_to(root):
+                return f"{path.relative_to(root).as_posix()}/"
         return None
 
-    def _by_ending(self, key: str) -> list[str] | None:
+    def _by_ending(self, key: str) -> list[str]:
         """A bare name or the end of a path, or a path from before the root was moved."""
         key = key.casefold()
         if key in self._endings:
             return self._endings[key]
         parts = key.split("/")
         for start in range(1, len(parts)):
-            if self._root is None or self._root.casefold().endswith(f"/{parts[start - 1]}/"):
+            if self._root_name in (None, parts[start - 1]):
                 ending = "/".join(parts[start:])
                 named = self._endings.get(ending, [])
                 if whole := [name for name in named if name.count("/") == ending.count("/")]:
                     return whole
-        return None
+        return []
 
     @cached_property
     def _endings(self) -> dict[str, list[str]]:
