@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from hwgender_torch.features.base import Descriptor, Pages
 from hwgender_torch.ops.contours import count_chords, outlines
-from hwgender_torch.ops.histograms import normalised
+from hwgender_torch.ops.histograms import normalise
 from hwgender_torch.ops.ink import as_array
 from hwgender_torch.ops.threads import parallel_map
 
@@ -21,6 +22,7 @@ class COLD(Descriptor):
     """
 
     name = "cold"
+    needs_float64 = True
 
     def __init__(
         self,
@@ -43,7 +45,8 @@ class COLD(Descriptor):
         return [f"cold_k{step}_ring{ring}_direction{direction}" for step, ring, direction in bins]
 
     def describe(self, pages: Pages) -> Tensor:
-        return normalised(np.array(parallel_map(self._count, list(pages)))).to(pages[0].device)
+        counts = torch.from_numpy(np.array(parallel_map(self._count, list(pages))))
+        return normalise(counts).flatten(1).to(pages[0].device)
 
     def _count(self, page: Tensor) -> list[np.ndarray]:
         polygons = outlines(as_array(page), self.tolerance)

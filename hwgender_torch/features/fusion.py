@@ -85,7 +85,7 @@ class Fusion(Descriptor):
         for name, part in self.parts.items():
             block = part(binary if self._applies("binarise", name) else pages)[:, self.kept[name]]
             if self._applies("renormalise", name):
-                block = nn.functional.normalize(block.double(), p=1, dim=1).float()
+                block = nn.functional.normalize(block, p=1, dim=1)
             if self._applies("sqrt", name):
                 block = block.sign() * block.abs().sqrt()
             blocks.append(block)

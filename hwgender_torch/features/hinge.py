@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from hwgender_torch.features.base import Descriptor, Pages
 from hwgender_torch.ops.contours import count_hinges, direction_table, outlines
-from hwgender_torch.ops.histograms import normalised
+from hwgender_torch.ops.histograms import normalise
 from hwgender_torch.ops.ink import as_array
 from hwgender_torch.ops.threads import parallel_map
 
@@ -19,6 +20,7 @@ class Hinge(Descriptor):
     """
 
     name = "hinge"
+    needs_float64 = True
 
     def __init__(self, legs: Sequence[int] = (3, 6, 12, 24), directions: int = 16) -> None:
         super().__init__(legs=legs, directions=directions)
@@ -34,7 +36,8 @@ class Hinge(Descriptor):
         ]
 
     def describe(self, pages: Pages) -> Tensor:
-        return normalised(np.array(parallel_map(self._count, list(pages)))).to(pages[0].device)
+        counts = torch.from_numpy(np.array(parallel_map(self._count, list(pages))))
+        return normalise(counts).flatten(1).to(pages[0].device)
 
     def _count(self, page: Tensor) -> list[np.ndarray]:
         points, lengths = outlines(as_array(page))

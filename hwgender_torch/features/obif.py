@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from hwgender_torch.features.base import Descriptor, Pages
-from hwgender_torch.ops.histograms import normalised
+from hwgender_torch.ops.histograms import normalise
 from hwgender_torch.ops.ink import as_array
 from hwgender_torch.ops.obif import LABELS, count_pairs, gaussian_taps, ink_spans, label_rows
 from hwgender_torch.ops.threads import parallel_map
@@ -25,6 +25,7 @@ class OBIF(Descriptor):
     """
 
     name = "obif"
+    needs_float64 = True
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class OBIF(Descriptor):
         totals = np.zeros((len(arrays), *counts[0].shape))
         for (index, _), count in zip(bands, counts, strict=True):
             totals[index] += count
-        return normalised(totals).to(pages[0].device)
+        return normalise(torch.from_numpy(totals)).flatten(1).to(pages[0].device)
 
     def _count(self, page: np.ndarray, spans: np.ndarray, rows: np.ndarray) -> np.ndarray:
         images = [label_rows(page, spans, rows, taps, self.epsilon) for taps in self.taps]

@@ -1,5 +1,6 @@
 """Image networks from timm and torchvision, without their classifiers, for grey tiles."""
 
+import inspect
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -91,11 +92,15 @@ def _from_timm(
     options: dict[str, Any] = {}
     if getattr(timm.models.get_pretrained_cfg(name), "fixed_input_size", False):
         options["img_size"] = size
+    body = timm.create_model(name, pretrained and state is None, num_classes=0, **options)
     if state is not None:
-        if not state:  # timm would take this for "no file" and download.
-            raise ValueError("it is empty")
-        options["pretrained_cfg_overlay"] = {"state_dict": state}
-    return timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+        # timm's own loader would leave the layers that a file lacks at random. Its filters rename
+        # the original authors' keys and resize position embeddings.
+        adapt = getattr(inspect.getmodule(type(body)), "checkpoint_filter_fn", None)
+        heads = body.pretrained_cfg.get("classifier") or ()
+        heads = [heads] if isinstance(heads, str) else heads
+        _load_all_but(heads, body, adapt(state, body) if adapt else state)
+    return body
 
 
 def _from_torchvision(
@@ -112,10 +117,14 @@ def _from_torchvision(
     if linear:
         body.set_submodule(linear[-1], nn.Identity())
     if state is not None:
-        # The file may hold a classifier for any number of classes; all the rest must be there.
-        head = tuple(f"{key}." for key in linear[-1:])
-        body.load_state_dict({k: v for k, v in state.items() if not k.startswith(head)})
+        _load_all_but(linear[-1:], body, state)
     return body
+
+
+def _load_all_but(heads: Sequence[str], body: nn.Module, state: dict[str, Tensor]) -> None:
+    """The file may hold a classifier for any number of classes; all the rest must match."""
+    prefixes = tuple(f"{head}." for head in heads)
+    body.load_state_dict({key: state[key] for key in state if not key.startswith(prefixes)})
 
 
 def _cut(body: nn.Module, model: str, layers: Sequence[str]) -> nn.Module:

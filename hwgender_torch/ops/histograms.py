@@ -1,10 +1,9 @@
-"""From counts to features."""
+"""From counts to shares."""
 
-import numpy as np
-import torch
 from torch import Tensor
 
 
-def normalised(counts: np.ndarray) -> Tensor:
-    """(pages, histograms, bins) -> (pages, D). Each sums to one, or to zero if it has no mass."""
-    return torch.from_numpy(counts / np.maximum(counts.sum(-1, keepdims=True), 1)).flatten(1)
+def normalise(histograms: Tensor) -> Tensor:
+    """L1-normalise the last dimension, in float64; a histogram with no mass stays zeros."""
+    histograms = histograms.double()
+    return histograms / histograms.abs().sum(-1, keepdim=True).clamp_(min=1e-300)
