@@ -31,7 +31,9 @@ def whole(low: int, high: float = math.inf) -> Rule:
     span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
     return Rule(
         f"a whole number {span}",
-        lambda value: _is_number(value) and isinstance(value, Integral) and low <= int(value) <= high,
+        lambda value: (
+            _is_number(value) and isinstance(value, Integral) and low <= int(value) <= high
+        ),
     )
 
 

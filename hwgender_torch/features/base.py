@@ -29,6 +29,8 @@ class Descriptor(nn.Module):
     # Raise it whenever the values change: it retires cached features.
     version: ClassVar[int] = 1
     dtype: ClassVar[torch.dtype] = torch.float32
+    # Apple's GPUs, for one, have no float64: such a descriptor works on the CPU for them.
+    needs_float64: ClassVar[bool] = False
     # The smallest height and width that can be described.
     min_size: tuple[int, int] = (1, 1)
 
@@ -71,8 +73,11 @@ class Descriptor(nn.Module):
         """uint8 (B, H, W), or a list of 2-D uint8 tensors of any sizes -> (B, D)."""
         self.check_pages(pages)
         if len(pages) == 0:
-            device = pages.device if isinstance(pages, Tensor) else None
-            return torch.empty(0, len(self.feature_names), dtype=self.dtype, device=device)
+            like = pages if isinstance(pages, Tensor) else torch.empty(0)
+            return like.new_empty(0, len(self.feature_names), dtype=self.dtype)
+        device = pages[0].device
+        if self.needs_float64 and device.type not in ("cpu", "cuda"):
+            return self([page.cpu() for page in pages]).to(device)
         return self.describe(pages).to(self.dtype)
 
     def check_pages(self, pages: Pages) -> None:

@@ -1,0 +1,101 @@
+"""Pages of any sizes, addressed in place so that one kernel call serves them all."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+# Columns of an area table. An area is the rows TOP..BOTTOM and columns LEFT..RIGHT, ends excluded,
+# of the page at ADDRESS; PAGE is that page's index in its batch.
+ADDRESS, HEIGHT, WIDTH, PAGE, TOP, BOTTOM, LEFT, RIGHT = range(8)
+
+
+def runs(sizes: np.ndarray, limit: float) -> list[slice]:
+    """Consecutive runs of items whose sizes add up to about `limit` each."""
+    starts = (np.cumsum(sizes) - sizes) // limit
+    edges = [0, *(np.flatnonzero(np.diff(starts)) + 1).tolist(), len(sizes)]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def area_pixels(areas: np.ndarray) -> np.ndarray:
+    return (areas[:, BOTTOM] - areas[:, TOP]) * (areas[:, RIGHT] - areas[:, LEFT])
+
+
+def cut_into_bands(
+    areas: np.ndarray, pixels: int, min_rows: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bands of about `pixels` pixels, and the index of each one's area. Every area has a band."""
+    heights = areas[:, BOTTOM] - areas[:, TOP]
+    counts = np.maximum(1, np.minimum(area_pixels(areas) // pixels, heights // min_rows))
+    owners = np.repeat(np.arange(len(areas)), counts)
+    if len(owners) == len(areas):
+        return areas, owners
+    place = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    bands, heights, counts = areas[owners], heights[owners], counts[owners]
+    bands[:, BOTTOM] = bands[:, TOP] + heights * (place + 1) // counts
+    bands[:, TOP] += heights * place // counts
+    return bands, owners
+
+
+def upload(table: np.ndarray, device: torch.device) -> Tensor:
+    """Copy a small table to a device without waiting for it."""
+    host = torch.from_numpy(np.ascontiguousarray(table))
+    return host.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else host
+
+
+class PageBatch:
+    """`layout` is (B, 3): ADDRESS, HEIGHT, WIDTH. The batch keeps that memory alive."""
+
+    def __init__(
+        self, layout: np.ndarray, page: Callable[[int], Tensor], device: torch.device
+    ) -> None:
+        self.layout, self.page, self.device = layout, page, device
+
+    @classmethod
+    def of(cls, pages: Tensor | Sequence[Tensor]) -> "PageBatch":
+        if isinstance(pages, Tensor):
+            stack = pages.contiguous()
+            return cls._packed(stack.view(-1), np.tile(stack.shape[1:], (len(stack), 1)))
+        kept = [page.contiguous() for page in pages]
+        layout = np.array([(page.data_ptr(), *page.shape) for page in kept], np.int64)
+        return cls(layout, kept.__getitem__, kept[0].device)
+
+    @classmethod
+    def _packed(cls, buffer: Tensor, shapes: np.ndarray) -> "PageBatch":
+        sizes = shapes[:, 0] * shapes[:, 1]
+        starts = np.cumsum(sizes) - sizes
+
+        def page(index: int) -> Tensor:
+            return buffer.narrow(0, starts[index], sizes[index]).view(*shapes[index])
+
+        return cls(np.column_stack([buffer.data_ptr() + starts, shapes]), page, buffer.device)
+
+    def __len__(self) -> int:
+        return len(self.layout)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        return self.layout[:, HEIGHT] * self.layout[:, WIDTH]
+
+    def empty_like(self) -> "PageBatch":
+        buffer = torch.empty(int(self.pixels.sum()), dtype=torch.uint8, device=self.device)
+        return self._packed(buffer, self.layout[:, HEIGHT:])
+
+    def split(self, costs: np.ndarray, limit: int) -> Iterator["PageBatch"]:
+        """Smaller batches whose pages' costs add up to about `limit`."""
+        for run in runs(costs, limit):
+            yield PageBatch(self.layout[run], _shifted(self.page, run.start), self.device)
+
+    def areas(self, margin: int = 0) -> np.ndarray:
+        """An area table with one row a page: all but its margin."""
+        areas = np.full((len(self), 8), margin, np.int64)
+        areas[:, :PAGE], areas[:, PAGE] = self.layout, np.arange(len(self))
+        areas[:, BOTTOM] = self.layout[:, HEIGHT] - margin
+        areas[:, RIGHT] = self.layout[:, WIDTH] - margin
+        return areas
+
+
+def _shifted(page: Callable[[int], Tensor], start: int) -> Callable[[int], Tensor]:
+    return lambda index: page(start + index)

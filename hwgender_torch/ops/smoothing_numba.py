@@ -1,0 +1,87 @@
+"""MLBP's smoothing on the CPU. Stretches of one grey are copied, not computed."""
+
+from typing import Any
+
+import numpy as np
+
+from hwgender_torch.ops import simd
+from hwgender_torch.ops.bands_numba import LANES, all_equal, flat_page, spread
+from hwgender_torch.ops.batch import BOTTOM, HEIGHT, PAGE, TOP, WIDTH, PageBatch, cut_into_bands
+from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.smoothing import ROUNDING, SMOOTHING_BITS, first_tap
+
+_BAND_PIXELS = 1 << 18
+_SCALE = 2.0 ** (-2 * SMOOTHING_BITS)
+
+
+@kernel(inline="always")
+def _column_sums(rows: np.ndarray, starts: np.ndarray, column: int, weights: np.ndarray) -> Any:
+    sums = simd.full(np.int32(0), LANES)
+    for tap in range(len(weights)):
+        sums += simd.cast(simd.load(rows, starts[tap] + column, LANES), np.int32) * weights[tap]
+    return simd.cast(sums, np.float64)
+
+
+@kernel
+def _smooth_band(band: np.ndarray, weights: np.ndarray, first: int, result: np.ndarray) -> None:
+    page, height, width, size = flat_page(band), band[HEIGHT], band[WIDTH], len(weights)
+    chunks = (width + LANES - 1) // LANES
+    span = (size + 2 * LANES - 2) // LANES  # Chunks of padded input under one of output.
+    pitch = (chunks + span) * LANES
+    # The latest rows, edges replicated, and for each chunk how many of them were one grey.
+    rows, starts = np.empty(size * pitch, np.uint8), np.zeros(size, np.int64)
+    greys, level_rows = np.zeros(chunks, np.uint8), np.zeros(chunks, np.int64)
+    vertical, line = np.empty(pitch), np.empty(pitch, np.uint8)
+    busy, scaled = np.empty(chunks, np.int64), weights * _SCALE
+
+    for row in range(band[TOP] - size + 1, band[BOTTOM]):
+        for tap in range(size):
+            starts[tap] = (row + tap) % size * pitch
+        newest = starts[size - 1]
+        source = min(max(row + first + size - 1, 0), height - 1) * width
+        rows[newest : newest - first] = page[source]
+        simd.copy(page, source, rows, newest - first, width)
+        rows[newest - first + width : newest + pitch] = page[source + width - 1]
+
+        busy_chunks = summed = 0
+        for chunk in range(chunks):
+            at = newest + chunk * LANES
+            grey = rows[np.uint64(at)]
+            if all_equal(rows, at, size - 1):
+                level_rows[chunk] = level_rows[chunk] + 1 if grey == greys[chunk] else 1
+                greys[chunk] = grey
+            else:
+                level_rows[chunk] = 0
+            if level_rows[chunk] >= size:
+                simd.store(line, chunk * LANES, simd.full(grey, LANES))
+            elif row >= band[TOP]:
+                for part in range(max(chunk, summed), chunk + span):
+                    column = part * LANES
+                    simd.store(vertical, column, _column_sums(rows, starts, column, weights))
+                summed = chunk + span
+                busy[busy_chunks] = chunk * LANES
+                busy_chunks += 1
+        if row < band[TOP]:
+            continue
+
+        for index in range(busy_chunks):
+            column = busy[index]
+            blurred = simd.full(np.float64(ROUNDING), LANES)
+            for tap in range(size):
+                blurred += simd.load(vertical, column + tap, LANES) * scaled[tap]
+            simd.store(line, column, simd.cast(simd.cast(blurred, np.int32), np.uint8))
+        simd.copy(line, 0, result, row * width, width)
+
+
+@kernel
+def _smooth_bands(bands: np.ndarray, weights: np.ndarray, first: int, results: np.ndarray) -> None:
+    for band in bands:
+        _smooth_band(band, weights, first, flat_page(results[band[PAGE]]))
+
+
+def execute(batch: PageBatch, weights: np.ndarray, smoothed: PageBatch) -> None:
+    bands, _ = cut_into_bands(batch.areas(), _BAND_PIXELS, min_rows=4 * len(weights))
+    first = first_tap(weights)
+    spread(
+        lambda run: _smooth_bands(bands[run], weights, first, smoothed.layout), bands, _BAND_PIXELS
+    )

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import torch
+
+from hwgender_torch.features import Gabor
+from tests.pages import awkward_pages, binary_page, grey_page
+from tests.reference import gabor as reference
+
+
+def ruled_page(seed):
+    """Rules at a period that any strided sampling would alias with."""
+    page = binary_page(seed, 160, 130)
+    page[::32], page[:, 8::16] = 0, 0
+    return page
+
+
+def tall_page(seed):
+    return np.tile(grey_page(seed), (7, 6))
+
+
+@pytest.mark.parametrize("backend", ["conv", "fused"])
+@pytest.mark.parametrize("draw", [binary_page, grey_page, ruled_page])
+@pytest.mark.parametrize(
+    "bank",
+    [
+        {},
+        {"scales": 3, "orientations": 5, "frequency": 0.3, "scale_step": 1.5, "envelope": 0.56},
+        {"scales": 1, "orientations": 1},
+        {"scales": 2, "orientations": 4, "aspect_ratio": 0.5},
+        {"scales": 6, "orientations": 2},
+    ],
+    ids=str,
+)
+def test_statistics_agree_with_opencv(bank, draw, backend, device):
+    page, gabor = draw(0), Gabor(**bank, fourier=False, backend=backend)
+    actual = gabor([torch.from_numpy(page).to(device)])[0].cpu()
+    expected = reference.statistics(page, **bank, kernel_size=gabor.kernel_size)
+    np.testing.assert_allclose(actual, expected, rtol=1e-4)
+
+
+def test_pages_of_many_bands_and_of_one_pixel(device):
+    pages = [torch.from_numpy(tall_page(1)), *awkward_pages(1, (1, 1))]
+    actual = Gabor(2, 3, fourier=False)([page.to(device) for page in pages]).cpu()
+    expected = [reference.statistics(page.numpy(), scales=2, orientations=3) for page in pages]
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-11)
+
+
+@pytest.mark.parametrize("backend", ["conv", "auto"])
+def test_responses_agree_with_opencv(backend, device):
+    page = grey_page(2, 60, 300)
+    actual = Gabor(backend=backend).responses(torch.from_numpy(page).to(device))
+    np.testing.assert_allclose(
+        actual.flatten(0, 1).cpu(), list(reference.responses(page)), atol=1e-6
+    )
+
+
+def test_features_are_the_dft_of_the_statistics_with_exact_zeros():
+    page = grey_page(3)
+    spectra = np.fft.fft2(reference.statistics(page).reshape(2, 4, 6))
+    gabor = Gabor()
+    features = gabor([torch.from_numpy(page)])[0]
+    np.testing.assert_allclose(
+        features, np.stack([spectra.real, spectra.imag], 1).ravel(), atol=1e-6
+    )
+    assert len(set(gabor.feature_names)) == 96
+    assert (features == 0).sum() == 8
+
+
+def test_the_spread_can_be_the_standard_deviation():
+    pages = [torch.from_numpy(binary_page(4))]
+    variances, deviations = (
+        Gabor(fourier=False, spread=s)(pages)[0, 24:] for s in ("variance", "std")
+    )
+    torch.testing.assert_close(deviations, variances.sqrt())
+
+
+def test_features_do_not_depend_on_the_batch(device):
+    pages = [page.to(device) for page in awkward_pages(5, (20, 20))]
+    assert torch.equal(Gabor()(pages), torch.cat([Gabor()([page]) for page in pages]))
+
+
+def test_a_coarse_bank_is_never_cut_off_silently():
+    assert [Gabor(scales).kernel_size for scales in (2, 4, 6, 8)] == [39, 39, 77, 153]
+    with pytest.warns(UserWarning, match="cuts off the coarsest"):
+        Gabor(scales=6, kernel_size=39)
