@@ -1,8 +1,8 @@
 """The RBF support vector machine of Abbas et al., with calibrated probabilities."""
 
 import logging
-from collections.abc import Callable, Sequence
-from functools import cache
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -76,22 +76,16 @@ class SVM(Classifier):
     def _choose_sigma(self, machine: ExactSVM) -> float:
         if self.sigma is not None:
             return float(self.sigma)
-        start = int(np.abs(np.log(SIGMAS) - np.log(max(machine.usual_sigma, 1))).argmin())
-        return SIGMAS[descend(lambda at: machine.calibration(SIGMAS[at]).loss, start, len(SIGMAS))]
-
-
-def descend(loss: Callable[[int], float], start: int, size: int) -> int:
-    """Step through range(size), from `start`, for as long as the loss falls.
-
-    That costs a third of a full scan, and noise cannot carry it to a far end of the range.
-    """
-    loss = cache(loss)
-    neighbours = [at for at in (start, start - 1, start + 1) if 0 <= at < size]
-    best = min(neighbours, key=loss)
-    step = best - start
-    while 0 <= best + step < size and loss(best + step) < loss(best):
-        best += step
-    return best
+        # The loss can have two valleys, so all the wider kernels are tried. A narrow one tends to
+        # the identity matrix: once that starts to hurt, a narrower one cannot help.
+        losses: dict[float, float] = {}
+        previous, narrow = math.inf, machine.usual_sigma / 3
+        for sigma in reversed(SIGMAS):
+            losses[sigma] = machine.calibration(sigma).loss
+            if sigma < narrow and losses[sigma] >= previous:
+                break
+            previous = losses[sigma]
+        return min(losses, key=losses.__getitem__)
 
 
 def _sample(data: TrainingSet) -> np.ndarray:

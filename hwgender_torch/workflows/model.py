@@ -104,9 +104,10 @@ def load_model(path: str | PathLike[str], device: str | torch.device = "auto") -
     where = resolve_device(device)
     spec, parts = read_model_file(Path(path).expanduser())
     try:
+        release = spec["release"]
         return _assemble(spec, parts, where)
     except InputError as error:
-        raise InputError(f"{path}: {error} (written by release {spec['release']})") from error
+        raise InputError(f"{path}: {error} (written by release {release})") from error
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: not a model that this release can read ({error!r})") from error
 
