@@ -74,10 +74,10 @@ def run_shell(code):
 
 def check_composes(line):
     name, *arguments = arguments_of(line)
-    if COMMANDS[name].reads("data.root"):
-        assert not exit_code([name, *arguments, "--cfg", "job"]), line
-    else:
+    if name in ("compare", "clear-cache"):
         make_plan(COMMANDS[name], [text for text in arguments if "=" in text], Composer())
+    else:
+        assert not exit_code([name, *arguments, "--cfg", "job"]), line
 
 
 @pytest.fixture

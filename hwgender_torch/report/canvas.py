@@ -142,9 +142,10 @@ def save_figures(
             path.unlink(missing_ok=True)
             continue
         if synthetic:
-            corner = figure.get_size_inches() - (0.14, 0.04)
+            x, y = figure.get_size_inches() - (0.14, 0.04)
             figure.text(
-                *corner,
+                x,
+                y,
                 SYNTHETIC,
                 transform=figure.dpi_scale_trans,
                 ha="right",

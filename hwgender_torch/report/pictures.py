@@ -10,6 +10,7 @@ from PIL import Image
 from hwgender_torch.storage.atomic import atomic_path
 
 _LONGEST_SIDE = 800
+_MOST_PICTURES = 9
 
 
 def _small_image(picture: np.ndarray) -> Image.Image:
@@ -23,13 +24,13 @@ def _small_image(picture: np.ndarray) -> Image.Image:
 
 
 def save_pictures(folder: Path, pictures: Mapping[str, np.ndarray]) -> dict[str, bytes]:
-    """Write each as PNG and return it as the lighter JPEG."""
-    for earlier in folder.glob("picture_[0-9][0-9].png"):
+    """Write the first few as PNG and return them as the lighter JPEG."""
+    for earlier in folder.glob("picture_[1-9].png"):
         earlier.unlink()
     jpegs = {}
-    for number, (title, picture) in enumerate(pictures.items(), start=1):
+    for number, (title, picture) in enumerate([*pictures.items()][:_MOST_PICTURES], start=1):
         image = _small_image(picture)
-        with atomic_path(folder / f"picture_{number:02}.png") as temporary:
+        with atomic_path(folder / f"picture_{number}.png") as temporary:
             image.save(temporary, "PNG", compress_level=1)
         jpeg = io.BytesIO()
         image.save(jpeg, "JPEG")

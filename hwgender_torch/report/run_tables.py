@@ -34,10 +34,14 @@ def _scores(scores: Metrics, **more: Any) -> dict[str, Any]:
     return {**scores, "accuracy_low": low, "accuracy_high": high, **more}
 
 
-def scores_table(metrics: Metrics) -> Table:
-    rows = [_scores(metrics, per="Page")]
+def _levels(metrics: Metrics) -> Iterator[tuple[str, Metrics]]:
+    yield "page", metrics
     if metrics["per_writer"]:
-        rows.append(_scores(metrics["per_writer"], per="Writer"))
+        yield "writer", metrics["per_writer"]
+
+
+def scores_table(metrics: Metrics) -> Table:
+    rows = [_scores(scores, per=level) for level, scores in _levels(metrics)]
     first = [Column("per", "Per"), Column("count", "Count", count)]
     return Table([*first, ACCURACY, BALANCED, AUC, LOG_LOSS, CALIBRATION], rows)
 
@@ -51,8 +55,8 @@ def classes_table(metrics: Metrics) -> Table:
         Column("writer_rate", "Writers right, %", percent),
     ]
     rows = {name: {"class": name} for name in metrics["classes"]}
-    for level, scores in (("page", metrics), ("writer", metrics["per_writer"])):
-        for name, share in (scores["per_class"] if scores else {}).items():
+    for level, scores in _levels(metrics):
+        for name, share in scores["per_class"].items():
             rows[name] |= {f"{level}s": share["count"], f"{level}_rate": share["rate"]}
     return Table(columns, list(rows.values()))
 
@@ -73,10 +77,12 @@ def confusion_table(metrics: Metrics) -> Table:
     # Keys are prefixed because a class may be called anything, "true" included.
     columns = [Column(f"predicted_{name}", f"As {name}", count) for name in metrics["classes"]]
     rows = [
-        {"true": name} | {column.key: n for column, n in zip(columns, counts, strict=True)}
-        for name, counts in zip(metrics["classes"], metrics["confusion"], strict=True)
+        {"per": level, "true": name}
+        | {column.key: n for column, n in zip(columns, counts, strict=True)}
+        for level, scores in _levels(metrics)
+        for name, counts in zip(metrics["classes"], scores["confusion"], strict=True)
     ]
-    return Table([Column("true", "True class"), *columns], rows)
+    return Table([Column("per", "Per"), Column("true", "True class"), *columns], rows)
 
 
 def settings_table(settings: Mapping[str, Any]) -> Table:

@@ -35,8 +35,8 @@ _PAPER: dict[str, Any] = {
     "markeredgewidth": 0.8,
 }
 _BAR: dict[str, Any] = {"linewidth": 0.7, "alpha": 0.6, "zorder": 1}
-_BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1}
-_ABOVE = {
+_BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1}
+_ABOVE: dict[str, Any] = {
     "loc": "lower left",
     "bbox_to_anchor": (0, 1),
     "ncols": 2,
@@ -81,7 +81,7 @@ def accuracy_lines(jobs: DataFrame, keys: list[str]) -> Figure | None:
 
 def accuracy_map(jobs: DataFrame, keys: list[str]) -> Figure | None:
     """Against two keys whose values cross."""
-    if len(keys) != 2 or "job" in keys:
+    if len(keys) != 2:
         return None
     rows, columns = (_ordered_values(jobs, key) for key in keys)
     cells = len(rows) * len(columns)
@@ -203,7 +203,7 @@ def _numbers(jobs: DataFrame, column: str) -> np.ndarray:
 
 def _is_quantity(jobs: DataFrame, key: str) -> bool:
     values = _numbers(jobs, key)
-    return key not in ("job", "seed") and np.isfinite(values).all() and len(set(values)) > 1
+    return key != "seed" and np.isfinite(values).all() and len(set(values)) > 1
 
 
 def _percents(jobs: DataFrame, column: str) -> np.ndarray:

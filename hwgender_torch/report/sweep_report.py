@@ -23,6 +23,7 @@ def write_sweep_report(
     synthetic = any(run.metrics["synthetic"] for run in runs.values())
     results = sweep_tables.with_text_keys(results, keys)
     jobs, names = sweep_tables.finished(results), sweep_tables.naming_keys(results, keys)
+    swept = sweep_tables.telling_keys(results, keys)
     tables = {
         "results": sweep_tables.results_table(results, keys),
         "details": sweep_tables.details_table(results, keys),
@@ -30,10 +31,10 @@ def write_sweep_report(
     }
     save_tables(folder / "tables", tables, synthetic)
     with paper_style():
-        lines = sweep_figures.accuracy_lines(jobs, names)
+        lines = sweep_figures.accuracy_lines(jobs, swept)
         figures = {
             "accuracy": lines or sweep_figures.accuracy_dots(jobs, names),
-            "heat_map": sweep_figures.accuracy_map(jobs, names),
+            "heat_map": sweep_figures.accuracy_map(jobs, swept),
             "differences": sweep_figures.differences(jobs, names),
             "speed": sweep_figures.accuracy_against_speed(jobs, names)
             if _descriptors_differ(jobs, keys)

@@ -1,5 +1,7 @@
 """A sweep's results as tables, and the names that its jobs go by."""
 
+import re
+
 import pandas as pd
 from pandas import DataFrame
 
@@ -40,12 +42,17 @@ def finished(results: DataFrame) -> DataFrame:
     return results[(results["status"] == "ok") & accuracy.notna()]
 
 
-def naming_keys(results: DataFrame, keys: list[str]) -> list[str]:
-    """The columns that tell jobs apart: the keys that vary, and the job if they do not suffice."""
+def telling_keys(results: DataFrame, keys: list[str]) -> list[str]:
+    """The keys that vary, provided that they tell all the jobs apart."""
     varying = [key for key in keys if results[key].nunique() > 1]
-    if len(results) == 1:
-        return keys or ["job"]
-    return varying if varying and not results.duplicated(varying).any() else ["job", *varying]
+    return varying if varying and not results.duplicated(varying).any() else []
+
+
+def naming_keys(results: DataFrame, keys: list[str]) -> list[str]:
+    """A name that somebody chose for a job says more than its keys. A generated one says less."""
+    generated = "|".join([r"\d{4}-\d\d-\d\d_", *(re.escape(f"{key}-") for key in keys)])
+    is_generated = results["job"].str.contains(f"(?:^|/)(?:{generated})").all()
+    return (telling_keys(results, keys) if is_generated else []) or ["job"]
 
 
 def _table(jobs: DataFrame, keys: list[str], columns: list[Column]) -> Table:
@@ -54,7 +61,10 @@ def _table(jobs: DataFrame, keys: list[str], columns: list[Column]) -> Table:
 
 def results_table(results: DataFrame, keys: list[str]) -> Table:
     columns = [ACCURACY, PAPER, DIFFERENCE, AUC, DIMENSIONS, SPEED]
-    return _table(finished(results), naming_keys(results, keys), columns)
+    # Beside a job's name there is room for two keys. The table of details has them all.
+    more = [key for key in telling_keys(results, keys) if (results[key] != results["job"]).any()]
+    shown = dict.fromkeys([*naming_keys(results, keys), *(more if len(more) <= 2 else [])])
+    return _table(finished(results), list(shown), columns)
 
 
 def details_table(results: DataFrame, keys: list[str]) -> Table:
@@ -65,12 +75,8 @@ def details_table(results: DataFrame, keys: list[str]) -> Table:
         LOG_LOSS,
         CALIBRATION,
     ]
-    return _table(finished(results), _with_job(keys), columns)
+    return _table(finished(results), ["job", *keys], columns)
 
 
 def failures_table(results: DataFrame, keys: list[str]) -> Table:
-    return _table(results[results["status"] != "ok"], _with_job(keys), [Column("status", "Cause")])
-
-
-def _with_job(keys: list[str]) -> list[str]:
-    return list(dict.fromkeys(["job", *keys]))
+    return _table(results[results["status"] != "ok"], ["job", *keys], [Column("status", "Cause")])

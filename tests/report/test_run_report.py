@@ -79,7 +79,10 @@ def test_csv_tables_hold_the_unrounded_metrics(folder):
         RUN.metrics["per_writer"]["accuracy_interval"], abs=1e-12
     )
     confusion = pd.read_csv(folder / "tables/confusion.csv").filter(like="predicted_")
-    assert confusion.to_numpy().tolist() == RUN.metrics["confusion"]
+    assert confusion.to_numpy().tolist() == [
+        *RUN.metrics["confusion"],
+        *RUN.metrics["per_writer"]["confusion"],
+    ]
 
 
 def test_synthetic_results_are_marked_everywhere(folder):
@@ -111,14 +114,14 @@ def test_users_text_stays_text(tmp_path):
 
 def test_one_class_has_no_roc_even_over_an_earlier_report(tmp_path):
     (tmp_path / "figures").mkdir()
-    for name in ("roc.pdf", "picture_01.png", "mine.png"):
+    for name in ("roc.pdf", "picture_1.png", "mine.png"):
         (tmp_path / "figures" / name).touch()
     run = make_run(present=1, per_writer=None, blind_rules={}, chosen={})
     write_run_report(tmp_path, run, {}, {})
     left = {path.name for path in (tmp_path / "figures").iterdir()}
     assert left == {"calibration.pdf", "confusion.pdf", "mine.png"}
     for text in (Report(tmp_path).text, summary_text(run)):
-        assert not {"AUC", "None", "nan", "Writer"} & set(text.split())
+        assert not {"AUC", "None", "nan", "Writers"} & set(text.split())
 
 
 def test_many_classes_get_one_curve_and_a_table(tmp_path):
@@ -137,7 +140,7 @@ def test_a_long_curve_is_thinned_without_changing_its_area():
 
 def test_summary_gives_scores_baselines_and_notes():
     lines = [" ".join(line.split()) for line in summary_text(RUN).splitlines()]
-    assert any(line.startswith(f"Page 120 {100 * RUN.metrics['accuracy']:.1f} [") for line in lines)
+    assert any(line.startswith(f"page 120 {100 * RUN.metrics['accuracy']:.1f} [") for line in lines)
     assert "Protocol: 5-fold cross-validation over writers" in lines
     assert "Commonest class 50.0" in lines
     assert "Page size 62.5 [50.0, 75.0]" in lines

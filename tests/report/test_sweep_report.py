@@ -6,7 +6,7 @@ from hwgender_torch.report import sweep_figures
 from hwgender_torch.report.canvas import paper_style
 from hwgender_torch.report.summary import results_text
 from hwgender_torch.report.sweep_report import write_sweep_report
-from hwgender_torch.report.sweep_tables import with_text_keys
+from hwgender_torch.report.sweep_tables import naming_keys, with_text_keys
 from tests.report.examples import AWKWARD, Report, figure_names, make_results, make_run, pdf_text
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -94,6 +94,19 @@ def test_labelled_jobs_beside_the_paper_marked_synthetic(tmp_path):
     assert "Paper" in pdf_text(tmp_path / "figures/accuracy.pdf")
     assert "Synthetic data" in (tmp_path / "tables/results.tex").read_text(encoding="utf-8")
     assert results_text(results, [], synthetic=True).startswith("Synthetic data")
+
+
+@pytest.mark.parametrize(
+    ("jobs", "names"),
+    [
+        (["features-lbp", "features-fusion"], ["features"]),
+        (["old/features-lbp", "2030-01-02_10-00-00_ab12cd"], ["features"]),
+        (["plain", "best"], ["job"]),
+    ],
+)
+def test_jobs_go_by_chosen_names_or_else_by_their_keys(jobs, names):
+    results = make_results({"job": jobs, "features": ["lbp", "fusion"], "seed": 0})
+    assert naming_keys(results, ["features", "seed"]) == names
 
 
 def test_failed_jobs_are_listed_until_they_succeed(tmp_path):
