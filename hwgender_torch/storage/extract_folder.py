@@ -3,7 +3,7 @@
 import json
 import logging
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,8 +44,20 @@ class Contents:
 
     # By file name: the file's stamp when it was read, and the part that holds it.
     files: dict[str, tuple[str, Path]] = field(default_factory=dict)
+    # By part: files that an earlier part holds too, as after a part was copied.
+    repeated: dict[Path, set[str]] = field(default_factory=dict)
     rows: int = 0
     unusable: list[PageRecord] = field(default_factory=list)
+
+    def holds_exactly(self, names: Iterable[str]) -> bool:
+        return not self.repeated and self.files.keys() == set(names)
+
+
+def _read_whole(part: Path) -> list[PageRecord]:
+    try:
+        return read_part(part)
+    except DamagedPartError as error:
+        raise InputError(f"{error}. Delete it, and run the same extract command again") from error
 
 
 class ExtractFolder:
@@ -130,8 +142,11 @@ class ExtractFolder:
                     unusable = [record for record in unusable if shard.owns(record.path)]
                 contents.rows += len(rows)
                 contents.unusable += unusable
-                contents.files.update((name, (stamp, part)) for name, stamp in rows)
-                contents.files.update((record.path, (record.stamp, part)) for record in unusable)
+                stamps = dict(rows) | {record.path: record.stamp for record in unusable}
+                if repeated := {name for name in stamps if name in contents.files}:
+                    contents.repeated[part] = repeated
+                for name, stamp in stamps.items():
+                    contents.files.setdefault(name, (stamp, part))
         return contents
 
     def add(self, shard: Shard, records: list[PageRecord], header: dict[str, Any]) -> None:
@@ -143,7 +158,7 @@ class ExtractFolder:
     ) -> None:
         """Move the named files' rows from a part to removed/: a mistake then costs nothing."""
         with self.lock:
-            records = read_part(part)
+            records = _read_whole(part)
             taken = [record for record in records if record.path in names]
             kept = [record for record in records if record.path not in names]
             if any(record.features is not None for record in taken):
@@ -190,10 +205,7 @@ class ExtractFolder:
             missing = self.missing_shards(count)
             which = f" (shards {missing} of {count} are missing)" if missing and count > 1 else ""
             raise InputError(f"the extraction into {self.path} is not complete{which}. {advice}")
-        try:
-            records = [record for part in self.parts() for record in read_part(part)]
-        except DamagedPartError as error:
-            raise InputError(f"{error}. Delete it. {advice}") from error
+        records = [record for part in self.parts() for record in _read_whole(part)]
         counts = json.loads(self.complete.read_bytes())
         if len(records) != (expected := counts["rows"] + counts["problems"]):
             raise InputError(

@@ -99,8 +99,10 @@ def _read(path: Path, columns: list[str]) -> tuple[pa.Table, dict[str, Any]]:
             if xxhash.xxh3_64_hexdigest(text).encode() != metadata[b"hwgender.checksum"]:
                 raise ValueError("wrong checksum")
             table, footer = parquet.read(columns, use_threads=False), json.loads(text)
-            if table.shape != (footer["rows"], len(columns)):
-                raise ValueError("rows or columns are missing")
+            # Parquet's own checksums cover the values, but not their count or types.
+            kinds = [table[name].type == _COLUMNS[name] for name in columns if name in _COLUMNS]
+            if table.shape != (footer["rows"], len(columns)) or not all(kinds):
+                raise ValueError("wrong rows or columns")
         except (pa.ArrowException, OSError, ValueError, KeyError) as error:
             raise DamagedPartError(f"{path} is damaged, or is not a feature part") from error
     return table, footer

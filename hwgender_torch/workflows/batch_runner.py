@@ -130,7 +130,7 @@ def pack(pages: list[Tensor], pinned: bool) -> tuple[Tensor, list[int]]:
 def _collect(launches: list[_Launch]) -> None:
     for launch in launches:
         start = perf_counter()
-        if launch.arrived:
+        if launch.arrived is not None:
             launch.arrived.synchronize()
         seconds = (launch.seconds + perf_counter() - start) / len(launch.records)
         # Copied, so that a record that is kept holds neither its batch nor pinned memory.

@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import torch
 import xxhash
 
 from hwgender_torch.config import Config, DataConfig
+from hwgender_torch.data.corpus import table_path
 from hwgender_torch.data.demo import MARKER
 from hwgender_torch.data.files import PageFile, folder_of, root_of, select_files
 from hwgender_torch.data.preprocess import Preprocessor
@@ -40,6 +42,7 @@ def extract(config: Config) -> int:
     base = folder_of(_root(config.data))
     header = feature_header(preprocessor, descriptor) | {"blocks": descriptor.blocks}
     manifest = {"format": FORMAT_VERSION, **header, "data": _source(config.data)}
+    manifest["label_table"] = _label_table(config.data)
     manifest["synthetic"] = header["synthetic"] = (base / MARKER).is_file()
     if descriptor.dtype != torch.uint8:  # Raw pixels' names would outweigh a small part.
         header["feature_names"] = descriptor.feature_names
@@ -99,6 +102,14 @@ def _source(data: DataConfig) -> dict[str, str | None]:
     return {"root": str(_root(data)), "labels": labels}
 
 
+def _label_table(data: DataConfig) -> str | None:
+    """Remembered for training, which must not lose the writers that the table names."""
+    with suppress(InputError):  # Several to choose from: extracting needs none.
+        if table := table_path(data, _root(data)):
+            return str(table.resolve())
+    return None
+
+
 def _must_restart(config: Config, wanted: dict[str, Any], stored: dict[str, Any]) -> bool:
     different = differences(stored["identity"], wanted["identity"])
     different += differences(stored["data"], wanted["data"], "data.")
@@ -145,7 +156,7 @@ def _conclude(folder: ExtractFolder, files: Sequence[PageFile], shards: int) -> 
     with folder.lock:
         if missing := folder.missing_shards(shards, listing):
             lack = f"shards {missing} of {shards} have not finished"
-        elif (contents := folder.contents()).files.keys() != {file.name for file in files}:
+        elif not (contents := folder.contents()).holds_exactly(file.name for file in files):
             lack = "parts were lost or added; run the same command again"
         else:
             folder.mark_complete(contents)
@@ -158,6 +169,7 @@ def _conclude(folder: ExtractFolder, files: Sequence[PageFile], shards: int) -> 
 
 def _report(unusable: list[PageRecord], folder: ExtractFolder) -> int:
     broken = [(record.path, record.status) for record in unusable if record.broken]
+    table = f"{folder.problems}{'' if folder.complete.exists() else ' once all shards finish'}"
     if blank := len(unusable) - len(broken):
-        logger.warning("Blank or too small: %d pages, listed in %s", blank, folder.problems)
-    return report_broken(sorted(broken), folder.problems)
+        logger.warning("Blank or too small: %d pages, listed in %s", blank, table)
+    return report_broken(sorted(broken), table)

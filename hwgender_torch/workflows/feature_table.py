@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hwgender_torch.config import Config
-from hwgender_torch.data.corpus import Corpus, load_corpus
+from hwgender_torch.config import Config, DataConfig
+from hwgender_torch.data.corpus import Corpus, load_corpus, table_path
 from hwgender_torch.data.page_file import natural_key
 from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.errors import InputError
@@ -84,11 +85,23 @@ def _read_extracted(config: Config, manifest: dict[str, Any]) -> tuple[Corpus, l
     records = ExtractFolder(str(config.data.root)).read()
     logger.info("Using the %s features in %s", manifest["features"]["name"], config.data.root)
     names = list({record.path for record in records})
-    corpus = load_corpus(config.data, names=sorted(names, key=natural_key))
+    corpus = load_corpus(_with_labels(config.data, manifest), names=sorted(names, key=natural_key))
     position = {name: index for index, name in enumerate(corpus.table["path"])}
     records = [record for record in records if record.path in position]
     records.sort(key=lambda record: (position[record.path], record.page))
     return replace(corpus, synthetic=corpus.synthetic or manifest["synthetic"]), records
+
+
+def _with_labels(data: DataConfig, manifest: dict[str, Any]) -> DataConfig:
+    """Unless given another, use the label table that the pages had: it may name their writers."""
+    table = manifest["label_table"]
+    if table is None or table_path(data, Path(str(data.root)).expanduser()):
+        return data
+    if not Path(table).is_file():
+        raise InputError(f"the pages' label table, {table}, is gone: give one as data.labels")
+    if table == manifest["data"]["root"]:
+        return replace(data, root=table)
+    return replace(data, labels=table)
 
 
 def _tabulate(

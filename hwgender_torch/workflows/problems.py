@@ -9,7 +9,7 @@ logger = logging.getLogger(__name__)
 _SHOWN = 20
 
 
-def report_broken(causes: Sequence[tuple[str, str]], table: Path) -> int:
+def report_broken(causes: Sequence[tuple[str, str]], table: Path | str) -> int:
     """Log (file, cause) pairs, which `table` lists in full. Returns the exit code."""
     if not causes:
         return 0

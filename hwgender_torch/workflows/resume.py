@@ -23,6 +23,7 @@ class Plan:
 def plan_shard(files: Sequence[PageFile], shard: Shard, stored: Contents, base: Path) -> Plan:
     """Compare stamps alone: no page is read. Names are relative to `base`."""
     plan = Plan()
+    plan.outdated.update(stored.repeated)
     own = {file.name: file for file in files if shard.owns(file.name)}
     faults = {file.name.rstrip("/"): file.stamp for file in files if _is_fault(file)}
     # Failing to read may pass, unlike failing to decode.

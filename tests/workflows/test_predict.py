@@ -1,0 +1,75 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from hwgender_torch.config import Config, DataConfig
+from hwgender_torch.workflows.model import Model, load_model
+from hwgender_torch.workflows.predict import predict
+from hwgender_torch.workflows.train import train
+from tests.workflows.small_pages import BLANK, FEATURES, page, save
+
+
+@pytest.fixture(scope="module")
+def model_file(demo_root, tmp_path_factory):
+    out = tmp_path_factory.mktemp("model")
+    protocol = {"name": "cv", "folds": 2, "repeats": 1}
+    train(Config(str(out), DataConfig(str(demo_root), target="style"), FEATURES, protocol=protocol))
+    return str(out / "model.safetensors")
+
+
+@pytest.fixture
+def config(model_file, tmp_path):
+    save(tmp_path / "pages/=a.png", page(0))
+    return Config(str(tmp_path / "out"), DataConfig(str(tmp_path / "pages")), model=model_file)
+
+
+def test_every_page_gets_a_row_and_a_broken_file_fails_the_run(config, tmp_path, caplog):
+    save(tmp_path / "pages/b.tif", BLANK, page(1))
+    (tmp_path / "pages/c.jpg").touch()
+    assert predict(config) == 1
+    assert "c.jpg: empty file" in caplog.text
+    table = pd.read_csv(tmp_path / "out/predictions.csv")
+    assert table[["path", "page", "status"]].to_numpy().tolist() == [
+        ["'=a.png", 1, "ok"],
+        ["b.tif", 1, "blank"],
+        ["b.tif", 2, "ok"],
+        ["c.jpg", 1, "empty file"],
+    ]
+    direct = load_model(config.model).predict([page(0), page(1)])
+    assert table["predicted"].dropna().tolist() == [each.predicted for each in direct]
+    shares = [each.probabilities["round"] for each in direct]
+    assert table["p_round"].dropna().tolist() == pytest.approx(shares)
+    assert table["synthetic"].all()
+
+
+def test_an_interrupted_run_leaves_no_table(config, tmp_path, monkeypatch):
+    stream = Model.stream
+
+    def interrupted(*arguments):
+        yield from stream(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Model, "stream", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        predict(config)
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_one_page_is_printed_and_nothing_heavy_is_imported(config, tmp_path):
+    config = replace(config, data=DataConfig(str(tmp_path / "pages/=a.png")))
+    script = f"""
+import sys
+from hwgender_torch.config import Config, DataConfig
+from hwgender_torch.workflows.predict import predict
+assert predict({config!r}) == 0
+print([name for name in ("pandas", "pyarrow", "sklearn", "matplotlib") if name in sys.modules])
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    answer, heavy = result.stdout.splitlines()
+    assert answer.startswith(("=a.png: angular (p = ", "=a.png: round (p = "))
+    assert heavy == "[]"
+    assert "synthetic" in result.stderr
