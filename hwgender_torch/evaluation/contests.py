@@ -3,8 +3,8 @@
 import pandas as pd
 
 from hwgender_torch.evaluation.plan import Plan
+from hwgender_torch.evaluation.protocol import ICDAR2013_WRITERS
 
-ICDAR2013_WRITERS = {"train": range(1, 283), "test": range(283, 476)}
 ICDAR2015_WRITERS = {"train": 300, "valid": 100, "test": 100}
 _NEEDS = {
     "icdar2013": "QUWI writers 1-282 for training and 283-475, with labels, for the test",

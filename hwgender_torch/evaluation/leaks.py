@@ -70,6 +70,6 @@ def recognise(pages: pd.DataFrame, seen: Seen, trust_ids: bool) -> pd.Series:
     rest = np.flatnonzero(inked & ~copied & pages["fingerprint"].notna())
     for index, _ in find_duplicates(pages["fingerprint"].iloc[rest].tolist(), seen.fingerprints):
         copied[rest[index]] = True
-    known = copied | (seen.has(pages["writer"]) & trust_ids)
+    known = copied | (seen.has_writer(pages) & trust_ids)
     by_known_hand = pages["hand"].isin(pages["hand"][known])
     return pd.Series("ok", pages.index).mask(by_known_hand, SEEN_WRITER).mask(copied, SEEN_PAGE)

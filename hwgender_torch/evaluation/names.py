@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+from hwgender_torch.data.words import split_word
+
 # A run holds about this many files of a class, where the corpus is large enough.
 RUN_LENGTH = 20
 # So many beginnings of names in every class are taken for writers rather than for batches.
@@ -18,11 +19,12 @@ def name_keys(pages: pd.DataFrame) -> pd.Series:
     """Each path as words and numbers that sort naturally, less its class and split folders."""
     parts = [path.casefold().split("/") for path in pages["path"]]
     folders = pd.DataFrame(
-        {"folder": [sorted(set(path[:-1])) for path in parts], "label": pages["label"].to_numpy()}
+        {"folder": [list(set(path[:-1])) for path in parts], "label": pages["label"].to_numpy()}
     )
     # A folder that holds most of a class is no one writer's.
     share = folders.explode("folder").value_counts().div(folders["label"].value_counts(), level=1)
-    skipped = SPLIT_FOLDERS | set(share[share > 0.5].index.get_level_values("folder"))
+    skipped = {name for (name, _), held in share.items() if held > 0.5}
+    skipped |= set(filter(split_word, set().union(*folders["folder"])))
 
     def key(path: list[str]) -> tuple[str, ...]:
         words = [*(name for name in path[:-1] if name not in skipped), path[-1].rsplit(".", 1)[0]]

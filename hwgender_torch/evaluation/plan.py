@@ -70,6 +70,7 @@ def link_pages(pages: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
 
 def plan_training(pages: pd.DataFrame, protocol: Protocol, seed: int) -> Plan:
     protocol.check(pages)
+    pages = protocol.with_split(pages)
     method = protocol.method(pages)
     pages, copies = link_pages(pages)
     pages["status"] = leaks.without_test_copies(pages, copies)

@@ -10,6 +10,7 @@ from hwgender_torch.evaluation.rules import check_protocol
 from hwgender_torch.evaluation.wording import listed
 from hwgender_torch.rules import Spec
 
+ICDAR2013_WRITERS = {"train": range(1, 283), "test": range(283, 476)}
 _COLUMNS = ("label", "writer", "group", "split", "script", "text")
 
 
@@ -28,8 +29,16 @@ class Protocol:
         check_protocol(spec)
         return cls(**spec)
 
+    def with_split(self, pages: pd.DataFrame) -> pd.DataFrame:
+        """Mark the 2013 contest's test writers, if it is asked for and the corpus marks no test."""
+        if self.name != "icdar2013" or (pages["split"] == "test").any():
+            return pages
+        test = pd.to_numeric(pages["writer"], errors="coerce").isin(ICDAR2013_WRITERS["test"])
+        return pages.assign(split=pages["split"].mask(test, "test"))
+
     def check(self, pages: pd.DataFrame) -> None:
         """Refuse a corpus that cannot be trained on this way. Needs only its label table."""
+        pages = self.with_split(pages)
         if pages["label"].isna().all():
             raise InputError("no page has a label: use class folders, or give data.labels")
         self.may_train(pages)

@@ -17,6 +17,7 @@ _OTHER_PEOPLE = (
 
 def pages_in_scope(pages: pd.DataFrame, protocol: Protocol, classes: list[str]) -> pd.Series:
     """The pages that the protocol asks about. Needs only the label table, and refuses a bad one."""
+    pages = protocol.with_split(pages)
     scope = protocol.may_test(pages)
     if protocol.name not in ("auto", "cv") and protocol.method(pages) == "holdout":
         scope &= pages["split"] == "test"
@@ -36,13 +37,15 @@ def plan_evaluation(
     pages: pd.DataFrame, protocol: Protocol, classes: list[str], seen: Seen
 ) -> Plan:
     scope = pages_in_scope(pages, protocol, classes)
-    pages, copies = link_pages(pages)
+    pages, copies = link_pages(protocol.with_split(pages))
     labelled = scope & pages["label"].notna() & ~pages["broken"]
     verdicts = leaks.recognise(pages, seen, trust_ids=protocol.exclude_seen != "copies")
     known = verdicts[labelled & (verdicts != "ok")]
     notes = leaks.copy_notes(pages, copies)
     if len(known):
         notes.append(_seen_note(known, protocol))
+    if seen.outdated:
+        notes.append("Another release made the model: only exact copies of its pages are noticed.")
     if protocol.exclude_seen != "none":
         pages["status"] = pages["status"].mask(labelled & (verdicts != "ok"), verdicts)
         labelled &= verdicts == "ok"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwgender_torch.config import Config
+from hwgender_torch.config import Config, DataConfig
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.protocol import Protocol
 from hwgender_torch.evaluation.unseen import pages_in_scope, plan_evaluation
@@ -19,7 +19,8 @@ def evaluate(config: Config) -> int:
     protocol = Protocol.from_spec(config.protocol)
     model = load_model(config.model, config.device)
     classes = list(model.classes)
-    config = replace(config, data=replace(config.data, target=model.target))
+    if config.data.target == DataConfig.target:
+        config = replace(config, data=replace(config.data, target=model.target))
     table = load_features(
         config,
         model.preprocessor,

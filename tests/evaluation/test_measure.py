@@ -118,6 +118,7 @@ def test_only_a_contests_own_split_is_comparable():
     full = quwi_table(range(1, 476))
     assert verdict(full, "icdar2013") == ("holdout", "icdar2013", True)
     assert verdict(full, "icdar2013", synthetic=True) == ("holdout", None, False)
+    assert verdict(full.assign(split=None), "icdar2013") == ("holdout", "icdar2013", True)
     assert verdict(full[4:], "icdar2013") == ("holdout", None, False)
     assert verdict(full, "icdar2015") == ("holdout", "icdar2013", False)
     assert verdict(full, "cv") == ("cv", None, False)

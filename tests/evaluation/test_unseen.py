@@ -53,6 +53,18 @@ def test_a_shared_group_is_noted():
     assert "class 3b" in plan.notes[0]
 
 
+def test_groups_that_stand_for_writers_are_left_out():
+    pages = quwi_table(range(1, 3))
+    pages = pages.assign(group=pages["writer"], writer=None)
+    assert statuses(pages[1:], Seen.of(pages[:1])) == ["seen writer"] * 3 + ["ok"] * 4
+
+
+def test_fingerprints_of_another_release_are_not_trusted_silently():
+    pages = quwi_table(range(1, 3))
+    seen = Seen(Seen.of(pages[:4]).arrays | {"fingerprint_version": np.array([-1])})
+    assert "only exact copies" in plan_evaluation(pages[4:], Protocol(), CLASSES, seen).notes[0]
+
+
 def test_protocols_choose_the_pages():
     pages = quwi_table(range(1, 9), first_test=7)
     for protocol, count in (Protocol(), 32), (Protocol("holdout", test_script="arabic"), 4):

@@ -94,6 +94,19 @@ def test_broken_files_are_all_named_before_fitting(root, tmp_path):
     assert len(run.predictions) == 64
 
 
+def test_a_resaved_test_page_is_dropped_from_training(trained, root, tmp_path):
+    labels = pd.read_csv(trained / "split.csv", dtype=str)
+    original = labels[labels["split"] == "test"].iloc[0]
+    Image.open(root / original["path"]).save(root / "again.jpg", quality=70)
+    labels.loc[64] = {"path": "again.jpg", "style": original["style"], "split": "train"}
+    labels.to_csv(root / "labels.csv", index=False)
+    train(config(tmp_path / "out", root))
+    run = load_run(tmp_path / "out")
+    assert run.predictions.set_index("path")["status"]["again.jpg"] == "copy of a test page"
+    assert run.metrics["pages"]["trained"] == 48
+    assert run.metrics["pairing"] == load_run(trained).metrics["pairing"]
+
+
 def test_quwi_with_the_contests_label_file_gives_a_submission(root, tmp_path):
     quwi = tmp_path / "quwi"
     quwi.mkdir()
