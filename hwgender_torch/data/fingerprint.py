@@ -1,12 +1,54 @@
-"""A thumbnail of where a page's ink lies, for finding duplicates. Far too coarse to read."""
+"""A thumbnail of where a page's ink lies, for finding duplicates.
+
+Model files store it, so it must never be legible: a letter gets a pixel or two of its width.
+"""
+
+import hashlib
 
 import cv2
 import numpy as np
+import xxhash
 
-VERSION = 0
+from hwgender_torch.data.lighting import cell_means, paper_level, profile
+from hwgender_torch.ops.cleaning import Taps, gaussian_taps, resample
+
+VERSION = 1
 SIDE = 64
 SIZE = SIDE * SIDE
 
+CELLS_ACROSS = 320
+# Cells no darker than this, in 255ths of their paper, are grain.
+GRAIN = 8
+# With fewer pen strokes along its lines, a thumbnail could be read.
+MIN_STROKES = 18
+
 
 def fingerprint(grey: np.ndarray) -> bytes:
-    return cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA).tobytes()
+    """SIDE x SIDE bytes, framed on the ink so that size, shifts and margins do not matter."""
+    grey = np.ascontiguousarray(grey)
+    cells = cell_means(grey, max(1, round(grey.size**0.5 / CELLS_ACROSS)))
+    paper = paper_level(cells)
+    ink = np.maximum(cv2.divide(cv2.subtract(paper, cells), paper, scale=255), GRAIN) - GRAIN
+    if _strokes_along_lines(ink) < MIN_STROKES:
+        # Noise drawn from the pixels: it matches exact copies only.
+        return hashlib.shake_128(xxhash.xxh3_128_digest(grey.data)).digest(SIZE)
+    thumbnail = resample(_stretched(ink), _frame(profile(ink, 0)), _frame(profile(ink, 1)))
+    return _stretched(thumbnail).tobytes()
+
+
+def _stretched(image: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(image, alpha=255 / max(1, int(image.max())))
+
+
+def _strokes_along_lines(ink: np.ndarray) -> int:
+    inked = ink[::2] > 0
+    return int(np.count_nonzero(inked[:, 1:] > inked[:, :-1], axis=1).max())
+
+
+def _frame(amounts: np.ndarray) -> Taps:
+    positions = np.arange(len(amounts))
+    centre = np.average(positions, weights=amounts)
+    # Evenly spread ink spans four mean deviations.
+    step = 5 * np.average(abs(positions - centre), weights=amounts) / SIDE
+    centres = centre + (np.arange(SIDE) - (SIDE - 1) / 2) * step
+    return gaussian_taps(len(amounts), centres, max(0.6 * step, 0.6))

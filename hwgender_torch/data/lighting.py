@@ -9,10 +9,9 @@ import numpy as np
 from hwgender_torch.errors import UnusablePageError
 from hwgender_torch.ops.cleaning import ONE, Lighting, box_taps, resample
 
-MIN_CELL = 4
-CELLS_ACROSS = 400
 # In cells. Anything dark that is wider than a stroke is shade.
 WIDEST_STROKE = 9
+LONGEST_STROKE = 40
 NEIGHBOURHOOD = 25
 # A cell is marked when it is darker than its paper by a multiple of the grain, within these levels.
 GRAIN_MULTIPLE = 9
@@ -28,23 +27,23 @@ DEEPEST_SHADE = 0.25
 
 def find_lighting(grey: np.ndarray) -> Lighting:
     """The paper's level under the writing, with no gain elsewhere so that the rest turns white."""
-    height, width = grey.shape
-    cell = max(MIN_CELL, round(grey.size**0.5 / CELLS_ACROSS))
-    cells = resample(grey, box_taps(height, cell), box_taps(width, cell))
+    # A larger page has either finer pixels or more paper: 5 pixels at 1.5 MP, 12 at 35 MP.
+    cell = max(3, round(grey.size**0.25 / 6.5))
+    cells = cell_means(grey, cell)
 
     ground = cv2.medianBlur(cells, 5)
     darker, lighter = cv2.subtract(ground, cells), cv2.subtract(cells, ground)
     inverted = cv2.norm(lighter) > 1.25 * cv2.norm(darker)
     if inverted:
         cells = ~cells
-    grain = quantile(darker | lighter, 0.5)
+    grain = quantile(darker[::2] | lighter[::2], 0.5)
 
-    # A closing, eroded one cell further so that a sharp edge belongs to its darker side.
-    paper = cv2.erode(_grow(cells, WIDEST_STROKE), _square(WIDEST_STROKE + 2))
+    paper = paper_level(cells)
     depth = cv2.subtract(paper, cells)
-    sheet = quantile(paper, 0.9)
+    sheet = quantile(paper[::4], 0.9)
     depth *= ~_table(paper, depth, sheet)
     marks = cv2.subtract(depth, np.full_like(depth, np.clip(GRAIN_MULTIPLE * grain, *MARK_DEPTHS)))
+    marks *= ~_straight_lines(marks)
     writing = _without_islands((marks > 0) & _turns(marks))
 
     gains = 255 * ONE // np.maximum(np.arange(256), max(1, DEEPEST_SHADE * sheet))
@@ -52,8 +51,23 @@ def find_lighting(grey: np.ndarray) -> Lighting:
     return Lighting(paper, gain, cell, inverted)
 
 
+def cell_means(image: np.ndarray, cell: int) -> np.ndarray:
+    height, width = image.shape
+    return resample(image, box_taps(height, cell), box_taps(width, cell))
+
+
+def paper_level(cells: np.ndarray) -> np.ndarray:
+    """A closing, eroded one cell further so that a sharp edge belongs to its darker side."""
+    return cv2.erode(_grow(cells, WIDEST_STROKE), _square(WIDEST_STROKE + 2))
+
+
 def histogram(image: np.ndarray) -> np.ndarray:
     return cv2.calcHist([image], [0], None, [256], [0, 256]).ravel().astype(np.float64)
+
+
+def profile(image: np.ndarray, axis: int) -> np.ndarray:
+    """The sum of each row (axis 0) or column (axis 1)."""
+    return cv2.reduce(image, 1 - axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
 
 
 def quantile(image: np.ndarray, share: float) -> float:
@@ -79,6 +93,13 @@ def _table(paper: np.ndarray, depth: np.ndarray, sheet: float) -> np.ndarray:
     uneven = (depth > paper // 32 + 2).view(np.uint8) * np.uint8(255)
     rough = _grow(_nearby_mean(uneven), 2 * NEIGHBOURHOOD + 1) > 0.7 * 255
     return rough & (paper < int(TABLE_BRIGHTNESS * sheet))
+
+
+def _straight_lines(marks: np.ndarray) -> np.ndarray:
+    """Long, thin, level or upright marks that touch no writing, however near it they are."""
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(marks)
+    width, length = np.sort(boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]], axis=1).T
+    return ((length > LONGEST_STROKE) & (width <= 3 + length / 60)).take(labels)
 
 
 def _turns(marks: np.ndarray) -> np.ndarray:

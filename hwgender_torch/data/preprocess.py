@@ -7,72 +7,99 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hwgender_torch.data import writing
-from hwgender_torch.data.lighting import find_lighting, histogram
+from hwgender_torch.data.lighting import find_lighting, quantile
 from hwgender_torch.data.rules import check_preprocess
+from hwgender_torch.data.writing import normalise, rough_spacing
+from hwgender_torch.errors import InputError
 from hwgender_torch.ops import cleaning
 from hwgender_torch.ops.cleaning import Lighting, Taps
 from hwgender_torch.rules import Spec
 
 # Raise it whenever the pixels change: it retires cached features.
-VERSION = 0
+VERSION = 1
+
+_LEVELS = np.arange(256)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
+    """What is to be done to each pixel of one page, and the (height, width) that results."""
+
     shape: tuple[int, int]
+    # The grey that each level becomes, last of all.
     tones: np.ndarray | None = None
     lighting: Lighting | None = None
     taps: tuple[Taps, Taps] | None = None
 
+    def clean_array(self, page: np.ndarray) -> np.ndarray:
+        if self.lighting and self.taps:
+            page = cleaning.resample(cleaning.darkness(page, self.lighting), *self.taps)
+        return page if self.tones is None else cv2.LUT(page, self.tones)
+
+    def clean_tensor(self, page: Tensor) -> Tensor:
+        if self.lighting and self.taps:
+            page = cleaning.resample_torch(cleaning.darkness_torch(page, self.lighting), *self.taps)
+        return page if self.tones is None else cleaning.look_up_torch(page, self.tones)
+
 
 class Preprocessor:
+    """Cleans pages, each by itself: nothing is learned from a corpus.
+
+    `auto` evens out the light, crops to the writing and brings it to one size. `paper` is a global
+    Otsu threshold. `none` changes nothing. All raise UnusablePageError for a page with no writing.
+    With `binarise=False`, `auto` and `paper` leave grey: paper 255, ink below 128.
+    """
+
     def __init__(self, name: str = "auto", binarise: bool = True) -> None:
         self.spec: Spec = {"name": name, "binarise": binarise}
         check_preprocess(self.spec)
 
     @property
     def identity(self) -> Spec:
+        """Everything that the pixels depend on, for cache keys and stored features."""
         return {**self.spec, "version": VERSION}
 
     def survey(self, grey: np.ndarray) -> Survey:
-        grey = np.ascontiguousarray(grey)
+        """Measure a page, on the CPU. Safe to call from many threads."""
+        grey = _checked(grey)
         lighting = find_lighting(grey)
         dark = cleaning.darkness(grey, lighting)
-        ink = writing.find_ink(dark)
-        spacing = writing.stroke_spacing(ink[::2], 2)
+        if self.spec["name"] == "auto":
+            (rows, columns), threshold = normalise(dark)
+            shape = len(rows.lines), len(columns.lines)
+            return Survey(shape, self._tones(_LEVELS, threshold), lighting, (rows, columns))
+        rough_spacing(dark)
         if self.spec["name"] == "none":
             return Survey(grey.shape)
-        if self.spec["name"] == "paper":
-            return Survey(grey.shape, self._tones(histogram(grey)[::-1])[::-1].copy())
-        zoom = float(np.clip(writing.SPACING / spacing, *writing.ZOOMS))
-        rows, columns = (
-            writing.zoom_taps(grey.shape[axis], writing.extent(ink, axis), zoom) for axis in (0, 1)
-        )
-        sample = cleaning.resample(dark, Taps(*(a[::4].copy() for a in rows)), columns)
-        shape = len(rows.lines), len(columns.lines)
-        return Survey(shape, self._tones(histogram(sample)), lighting, (rows, columns))
-
-    def _tones(self, counts: np.ndarray) -> np.ndarray:
-        levels, threshold = np.arange(256), writing.otsu(counts)
-        if self.spec["binarise"]:
-            return np.where(levels > threshold, 0, 255).astype(np.uint8)
-        knots = [0, threshold + 0.5, 2 * threshold + 1]
-        return np.rint(np.interp(levels, knots, [255, 127.5, 0])).astype(np.uint8)
+        lightest_ink, _ = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)
+        paper = max(round(quantile(lighting.paper, 0.5)), lightest_ink + 1)
+        return Survey(grey.shape, self._tones(paper - _LEVELS, paper - lightest_ink - 0.5))
 
     def apply(self, page: Tensor, survey: Survey) -> Tensor:
-        if page.device.type == "cpu":
-            return torch.from_numpy(self._clean(page.contiguous().numpy(), survey))
-        if survey.lighting and survey.taps:
-            page = cleaning.darkness_torch(page, survey.lighting)
-            page = cleaning.resample_torch(page, *survey.taps)
-        return page if survey.tones is None else cleaning.look_up_torch(page, survey.tones)
-
-    def _clean(self, grey: np.ndarray, survey: Survey) -> np.ndarray:
-        if survey.lighting and survey.taps:
-            grey = cleaning.resample(cleaning.darkness(grey, survey.lighting), *survey.taps)
-        return grey if survey.tones is None else cv2.LUT(grey, survey.tones)
+        """Clean the surveyed page on its own device, without waiting for that device."""
+        if page.device.type != "cpu":
+            return survey.clean_tensor(page)
+        return torch.from_numpy(survey.clean_array(page.contiguous().numpy()))
 
     def __call__(self, grey: np.ndarray) -> np.ndarray:
-        grey = np.ascontiguousarray(grey)
-        return self._clean(grey, self.survey(grey))
+        """2-D uint8 -> 2-D uint8."""
+        grey = _checked(grey)
+        return self.survey(grey).clean_array(grey)
+
+    def __repr__(self) -> str:
+        return f"Preprocessor({self.spec['name']!r}, binarise={self.spec['binarise']})"
+
+    def _tones(self, darkness: np.ndarray, threshold: float) -> np.ndarray:
+        ink = darkness > threshold
+        if self.spec["binarise"]:
+            return np.where(ink, 0, 255).astype(np.uint8)
+        # The faintest darkness is the paper's grain.
+        greys = np.interp(darkness / threshold, [0.25, 1, 3], [255, 128, 0])
+        return greys.astype(np.uint8)
+
+
+def _checked(grey: np.ndarray) -> np.ndarray:
+    grey = np.ascontiguousarray(grey)
+    if grey.ndim != 2 or grey.dtype != np.uint8 or grey.size == 0:
+        raise InputError(f"a page must be 2-D uint8 and not empty, not {grey.dtype} {grey.shape}")
+    return grey

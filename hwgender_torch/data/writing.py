@@ -1,49 +1,107 @@
-"""Measuring the writing on an evenly lit page: its size, its extent and its threshold."""
+"""Measuring the writing on an evenly lit page, to bring it to one size, sharpness and frame.
+
+Pages here are darkness: 0 on paper, higher on ink.
+"""
+
+import math
 
 import cv2
 import numpy as np
 
-from hwgender_torch.data.lighting import histogram
+from hwgender_torch.data.lighting import histogram, profile
 from hwgender_torch.errors import UnusablePageError
-from hwgender_torch.ops.cleaning import Taps, gaussian_taps
+from hwgender_torch.ops.cleaning import Taps, gaussian_taps, mix_rows
 
-SPACING = 22.0
-ZOOMS = (1 / 8, 4.0)
-BLUR = 1.1
+# In pixels of a cleaned page. SPACING is that of ordinary writing scanned at 300 dpi.
+SPACING = 30.0
+BLUR = 1.2
 MARGIN = 32
-MIN_STROKES = 2
+# The blur that any decoded image has already, in its own pixels.
+OWN_BLUR = 0.4
+# Zooms come in steps, so that near-copies of a page are sampled on the very same grid.
+ZOOM_STEP = 2 ** (1 / 24)
+MAX_ZOOM = 4
+MAX_ENLARGED_PIXELS = 24_000_000
+# Less than this is a letter, a blot or dirt: gaps between strokes, in all and per spacing of height.
+MIN_GAPS = 16
+MIN_STROKES = 1.5
 
 
-def otsu(counts: np.ndarray) -> int:
-    """The last level of the lower class, from a histogram."""
-    below, mass = counts.cumsum(), (counts * np.arange(256)).cumsum()
-    pairs = below * (below[-1] - below)
-    return int(np.argmax((mass * below[-1] - mass[-1] * below) ** 2 / np.maximum(pairs, 1)))
+def rough_spacing(dark: np.ndarray) -> float:
+    """A quick look at the size of the writing, which also refuses pages with too little of it."""
+    row_step = min(6, 1 + len(dark) // 128)
+    return _spacing(_ink(dark[::row_step], _threshold(dark[:: 2 * row_step])), row_step)
 
 
-def stroke_spacing(ink: np.ndarray, row_step: float) -> float:
+def normalise(dark: np.ndarray) -> tuple[tuple[Taps, Taps], float]:
+    """The taps that crop, zoom and blur a page, and the darkness above which it is then ink."""
+    # Sampling hangs on the darkest row and column, so it moves with the writing, not the margins.
+    anchors = [int(np.argmax(profile(dark, axis))) for axis in (0, 1)]
+
+    # Measure at the cleaned page's sharpness: thin strokes and narrow gaps vanish with blur.
+    zoom = SPACING / rough_spacing(dark)
+    sigma, row_step = _missing_blur(zoom, least=0.1), max(1, round(2 / zoom))
+    sampled = np.arange(anchors[0] % row_step, len(dark), row_step)
+    smooth = mix_rows(dark, *gaussian_taps(len(dark), sampled, sigma))
+    smooth = cv2.GaussianBlur(smooth, (0, 1), sigma, borderType=cv2.BORDER_CONSTANT)
+    threshold = _threshold(smooth)
+    ink = _ink(smooth, threshold)
+
+    spacing = _spacing(ink, row_step)
+    spans = sampled[0] + row_step * _span(profile(ink, 0)), _span(profile(ink, 1))
+    zoom = _zoom(spacing, area=math.prod(end - start + 1 for start, end in spans))
+    rows, columns = (_zoom_taps(dark.shape[i], spans[i], anchors[i], zoom) for i in (0, 1))
+    return (rows, columns), threshold
+
+
+def _zoom(spacing: float, area: float) -> float:
+    if spacing * MAX_ZOOM < SPACING:
+        raise UnusablePageError("resolution too low")
+    zoom = min(SPACING / spacing, max(1, math.sqrt(MAX_ENLARGED_PIXELS / area)))
+    return ZOOM_STEP ** round(math.log(zoom, ZOOM_STEP))
+
+
+def _threshold(dark: np.ndarray) -> float:
+    """Half the mean darkness of the ink. Unlike Otsu's, it ignores how much paper there is."""
+    counts = histogram(dark)[::-1]
+    levels = np.arange(255, -1, -1)
+    means = (counts * levels).cumsum() / np.maximum(counts.cumsum(), 1)
+    # The darkest level that is under half the mean of all that is as dark.
+    return float(means[np.argmax(2 * levels <= means)] / 2)
+
+
+def _ink(dark: np.ndarray, threshold: float) -> np.ndarray:
+    return cv2.threshold(dark, threshold, 1, cv2.THRESH_BINARY)[1]
+
+
+def _spacing(ink: np.ndarray, row_step: int) -> float:
+    """The trimmed mean distance from one pen stroke to the next along a row.
+
+    It needs no second line and no joined or separate letters, and ruled lines do not move it.
+    """
     starts = np.flatnonzero(ink[:, 1:] > ink[:, :-1])
-    gaps = np.diff(starts)[np.diff(starts // max(1, ink.shape[1] - 1)) == 0]
-    if len(gaps) < 4:
-        raise UnusablePageError("too little ink")
-    gaps.sort()
-    spacing = float(gaps[len(gaps) // 4 : 3 * len(gaps) // 4].mean())
-    if len(gaps) * row_step < MIN_STROKES * spacing:
-        raise UnusablePageError("too little ink")
-    return spacing
+    rows = starts // max(1, ink.shape[1] - 1)
+    gaps = np.sort(np.diff(starts)[rows[1:] == rows[:-1]].astype(np.int32))
+    if len(gaps) * row_step >= MIN_GAPS:
+        spacing = float(gaps[len(gaps) // 10 : len(gaps) * 9 // 10].mean())
+        if len(gaps) * row_step >= MIN_STROKES * spacing:
+            return spacing
+    raise UnusablePageError("too little ink")
 
 
-def extent(ink: np.ndarray, axis: int) -> tuple[float, float]:
-    below = cv2.reduce(ink, 1 - axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel().cumsum()
-    tail = np.linspace(0.001, 0.01, 10) * below[-1]
-    return np.searchsorted(below, tail).mean(), np.searchsorted(below, below[-1] - tail).mean()
+def _span(amounts: np.ndarray) -> np.ndarray:
+    """Where the ink starts and ends, averaged over its outer 1% so that no speck decides."""
+    below = amounts.cumsum()
+    tail = np.linspace(0.001, 0.01, 32) * below[-1]
+    return np.searchsorted(below, [tail, below[-1] - tail]).mean(axis=1)
 
 
-def zoom_taps(length: int, span: tuple[float, float], zoom: float) -> Taps:
-    count = round((span[1] - span[0]) * zoom) + 2 * MARGIN
-    centres = sum(span) / 2 + (np.arange(count) - (count - 1) / 2) / zoom
-    return gaussian_taps(length, centres, max((BLUR / zoom) ** 2 - 0.16, 0.25) ** 0.5)
+def _missing_blur(zoom: float, least: float) -> float:
+    return math.sqrt(max((BLUR / zoom) ** 2 - OWN_BLUR**2, least**2))
 
 
-def find_ink(dark: np.ndarray) -> np.ndarray:
-    return cv2.threshold(dark, otsu(histogram(dark[::4])), 1, cv2.THRESH_BINARY)[1]
+def _zoom_taps(length: int, span: np.ndarray, anchor: int, zoom: float) -> Taps:
+    first, last = (round((end - anchor) * zoom) for end in span)
+    centres = anchor + np.arange(first - MARGIN, last + MARGIN + 1) / zoom
+    # A narrower Gaussian than this would interpolate in steps.
+    return gaussian_taps(length, centres, _missing_blur(zoom, least=0.5))

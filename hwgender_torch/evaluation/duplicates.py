@@ -1,24 +1,99 @@
-"""Finding pages that are copies of one another."""
+"""Finding pages that are copies of one another: re-saved, rescaled, shifted or scanned again.
 
-from collections.abc import Sequence
+Short codes shortlist pairs by matrix products. A pair is then aligned, and must agree wherever
+there is ink: two people's copies of one printed form agree only on the print.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from hwgender_torch.data.fingerprint import SIDE
 
-
-def _codes(fingerprints: Sequence[bytes]) -> np.ndarray:
-    codes = np.zeros((len(fingerprints), SIDE * SIDE), np.float32)
-    for code, content in zip(codes, fingerprints, strict=True):
-        image = np.frombuffer(content, np.uint8).reshape(SIDE, SIDE).astype(np.float32)
-        code[:] = (image - cv2.blur(image, (9, 1))).ravel()
-    return codes / np.maximum(np.linalg.norm(codes, axis=1, keepdims=True), 1e-6)
+CODE_SIDE = 16
+MIN_LIKENESS = 0.55
+MAX_DISAGREEMENT = 0.2
+# Candidates are verified best first, until this many have failed or passed.
+MAX_MISSES = 2
+MAX_COPIES = 16
+BLOCK_ROWS = 256
 
 
 def find_duplicates(
     fingerprints: Sequence[bytes], others: Sequence[bytes] | None = None
 ) -> list[tuple[int, int]]:
-    codes = _codes(fingerprints)
-    alike = codes @ (codes if others is None else _codes(others)).T > 0.6
-    return [(i, j) for i, j in np.argwhere(alike).tolist() if others is not None or i < j]
+    """Sorted pairs (i, j): i < j within `fingerprints`, or j an index into `others`.
+
+    A page is paired with at most MAX_COPIES others.
+    """
+    targets = fingerprints if others is None else others
+    pairs = []
+    for i, candidates in _shortlists(fingerprints, others):
+        misses = 0
+        for j in candidates:
+            if _disagreement(fingerprints[i], targets[j]) <= MAX_DISAGREEMENT:
+                pairs.append((i, j))
+            elif (misses := misses + 1) == MAX_MISSES:
+                break
+    return sorted(pairs)
+
+
+def _image(fingerprint: bytes) -> np.ndarray:
+    # The root keeps faint handwriting from being outweighed by black print.
+    return np.sqrt(np.frombuffer(fingerprint, np.uint8).reshape(SIDE, SIDE) + np.float32(8))
+
+
+def _detail(image: np.ndarray, width: int) -> np.ndarray:
+    """What varies along the lines. The lines themselves, written or ruled, are on every page."""
+    return image - cv2.blur(image, (width, 1))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6)
+
+
+def _codes(fingerprints: Sequence[bytes]) -> np.ndarray:
+    codes = np.empty((len(fingerprints), CODE_SIDE**2), np.float32)
+    for code, fingerprint in zip(codes, fingerprints, strict=True):
+        small = cv2.resize(_image(fingerprint), (CODE_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+        code[:] = _detail(small, 3).ravel()
+    return codes
+
+
+def _shortlists(
+    fingerprints: Sequence[bytes], others: Sequence[bytes] | None
+) -> Iterator[tuple[int, list[int]]]:
+    """Each page that has look-alikes, with their indices, the most alike first."""
+    count = len(fingerprints)
+    codes = _codes([*fingerprints, *(() if others is None else others)])
+    # Take out what the corpus shares, such as a form. A few pages say little about that.
+    codes = _unit(codes - codes.sum(axis=0) / (len(codes) + 100))
+    for top in range(0, count, BLOCK_ROWS):
+        first = top if others is None else count
+        likeness = codes[top : min(top + BLOCK_ROWS, count)] @ codes[first:].T
+        if others is None:
+            likeness[np.tril_indices(len(likeness))] = 0
+        for row in np.flatnonzero(likeness.max(axis=1, initial=0) >= MIN_LIKENESS):
+            alike = np.flatnonzero(likeness[row] >= MIN_LIKENESS)
+            best = alike[np.argsort(-likeness[row, alike], kind="stable")[:MAX_COPIES]]
+            yield top + int(row), (best + (top if others is None else 0)).tolist()
+
+
+def _disagreement(first: bytes, second: bytes) -> float:
+    """One minus the local correlation of two aligned thumbnails, where it is nearly worst."""
+    if first == second:
+        return 0.0
+    fixed, moving = _image(first), _image(second)
+    try:
+        stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 1e-3
+        warp = np.eye(2, 3, dtype=np.float32)
+        _, warp = cv2.findTransformECC(fixed, moving, warp, cv2.MOTION_AFFINE, stop)
+    except cv2.error:  # OpenCV's way to say that they do not align.
+        return 1.0
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpAffine(moving, warp, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    a, b = (_unit(_detail(image, 7).ravel()).reshape(SIDE, SIDE) for image in (fixed, moved))
+    energy, error = cv2.blur(a * a + b * b, (9, 9)), cv2.blur((a - b) ** 2, (9, 9))
+    # The added energy keeps bare paper from counting.
+    return float(np.quantile(error / (energy + 0.1 * energy.mean() + 1e-12), 0.98))

@@ -15,6 +15,8 @@ from hwgender_torch.ops.jit import kernel
 # Weights and gains are in 256ths, so that sums fit 16-bit lanes.
 BITS = 8
 ONE = 1 << BITS
+# Rows resampled at a time, to stay in the cache.
+STRIP = 256
 
 
 class Taps(NamedTuple):
@@ -55,7 +57,7 @@ def gaussian_taps(length: int, centres: np.ndarray, sigma: float) -> Taps:
 
 
 @kernel
-def _mix_rows(image: np.ndarray, lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def mix_rows(image: np.ndarray, lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
     width = image.shape[1]
     mixed = np.empty((len(lines), width), np.uint8)
     total = np.empty(width, np.uint16)
@@ -71,9 +73,13 @@ def _mix_rows(image: np.ndarray, lines: np.ndarray, weights: np.ndarray) -> np.n
 
 
 def resample(image: np.ndarray, rows: Taps, columns: Taps) -> np.ndarray:
-    # Mixing whole rows vectorises, and mixing columns does not: transposing twice is cheaper.
-    image = cv2.transpose(_mix_rows(image, *rows))
-    return cv2.transpose(_mix_rows(image, *columns))
+    result = np.empty((len(rows.lines), len(columns.lines)), np.uint8)
+    for top in range(0, len(result), STRIP):
+        strip = slice(top, top + STRIP)
+        # Mixing whole rows vectorises, and mixing columns does not: transposing twice is cheaper.
+        turned = cv2.transpose(mix_rows(image, rows.lines[strip], rows.weights[strip]))
+        cv2.transpose(mix_rows(turned, *columns), result[strip])
+    return result
 
 
 @kernel
@@ -82,8 +88,14 @@ def _darkness(
 ) -> np.ndarray:
     height, width = page.shape
     dark = np.empty((height, width), np.uint8)
+    levels, gains = np.empty(width, np.uint8), np.empty(width, np.uint16)
+    owners = (np.arange(width) // cell).astype(np.uint32)
     for top in range(0, height, cell):
-        levels, gains = np.repeat(paper[top // cell], cell), np.repeat(gain[top // cell], cell)
+        if not gain[top // cell].any():
+            dark[top : top + cell] = 0
+            continue
+        for x in range(width):
+            levels[x], gains[x] = paper[top // cell, owners[x]], gain[top // cell, owners[x]]
         for y in range(top, min(top + cell, height)):
             for x in range(width):
                 depth = np.uint8(levels[x] - min(levels[x], np.uint8(page[y, x] ^ flip)))
