@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from hwgender_torch.data import words
 from hwgender_torch.data.facts import Facts
 from hwgender_torch.data.page_file import ARCHIVE_SUFFIXES
+from hwgender_torch.data.quwi import is_in_batch_folder
 from hwgender_torch.data.tables import tidy
 from hwgender_torch.errors import InputError
 
@@ -29,6 +30,8 @@ def facts_from_folders(names: list[str], target: str) -> tuple[dict[str, Facts],
     known = {folder: way for folder, way in parts.items() if not any(map(words.is_unknown, way))}
     if words.is_gender_target(target) and _holds_genders(known, pages):
         classes = _genders(known)
+    elif all(map(is_in_batch_folder, names)):
+        classes = {}
     else:
         classes = _first_differing(known)
         target = "class" if words.is_gender_target(target) else target

@@ -140,12 +140,11 @@ def _labels(table: Table, target: str) -> list[str | None]:
         [None if words.is_no_answer(cell) else words.gender_word(cell) or cell for cell in cells]
     )
     if {"female", "male"} & set(labels):
-        for index, label in enumerate(labels):
-            if label and label.isdigit():
-                raise InputError(
-                    f"{table.where(index)}: the gender is {label}, where other rows have words. "
-                    "Use codes or words throughout."
-                )
+        for other in sorted(set(filter(None, labels)) - {"female", "male"}):
+            found = f"{table.where(labels.index(other))}: the gender is {other}"
+            if other.isdigit():
+                raise InputError(f"{found}, where other rows have words. Use one or the other.")
+            log.warning("%s, which is taken as a class of its own", found)
     return labels
 
 

@@ -78,7 +78,7 @@ class Matcher:
     @cached_property
     def _endings(self) -> dict[str, list[str]]:
         """Files by each ending of their path, in lower case, with and without the extension."""
-        index = defaultdict(list)
+        index: dict[str, list[str]] = defaultdict(list)
         for key, names in self._names.items():
             parts = key.casefold().split("/")
             for start in range(len(parts)):

@@ -57,7 +57,10 @@ class _Fault:
 
 
 def broken_file(name: str, cause: str) -> PageFile:
-    """Stands in for what could not be listed, so that it is reported with the broken files."""
+    """Stands in for what could not be listed, so that it is reported with the broken files.
+
+    A resumed extraction knows it by its stamp's prefix, and a folder by its name's final slash.
+    """
     return PageFile(name, f"broken: {cause}", _Fault(), cause)
 
 

@@ -5,6 +5,7 @@ import re
 from hwgender_torch.data.facts import Facts
 
 _NAME = re.compile(r"(?:^|/)([0-9]{4})_([1-4])\.\w+$")
+_IN_BATCH = re.compile(r"(?:.*/)?([0-9]+)_([0-9]+)(?:\.zip)?/([0-9]{4})_[1-4]\.\w+")
 _PAGES = {
     "1": ("arabic", "free"),
     "2": ("arabic", "fixed"),
@@ -24,3 +25,9 @@ def quwi_facts(name: str) -> Facts | None:
     script, text = _PAGES[match[2]]
     split = next((split for split, writers in _SPLITS.items() if writer in writers), None)
     return Facts(writer=str(writer), split=split, script=script, text=text)
+
+
+def is_in_batch_folder(name: str) -> bool:
+    """Whether it is like `1_50/0001_1.jpg`, where the folder is a range of writers, not a class."""
+    match = _IN_BATCH.fullmatch(name)
+    return match is not None and int(match[1]) <= int(match[3]) <= int(match[2])

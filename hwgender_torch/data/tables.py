@@ -27,6 +27,7 @@ _HEADERS = {
 }
 _KEYS = {*_HEADERS["path"], *_HEADERS["writer"]}
 _KNOWN = {header for headers in _HEADERS.values() for header in headers}
+_FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 _HEADER_WITHIN = 50  # rows
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 
@@ -55,7 +56,11 @@ class Table:
     def column(self, column: str) -> list[str]:
         """A column's cells: all empty if there is no such column."""
         index = self.find(column)
-        return ["" if index is None else cells[index] for _, cells in self.rows]
+        cells = ["" if index is None else row[index] for _, row in self.rows]
+        for position, cell in enumerate(cells):
+            if cell in _FORMULA_ERRORS:
+                raise InputError(f"{self.where(position)}: `{column}` holds the error {cell}")
+        return cells
 
     def where(self, index: int) -> str:
         return f"{self.path}, row {self.rows[index][0]}"

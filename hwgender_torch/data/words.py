@@ -1,7 +1,9 @@
 """The ways people spell genders, splits and ids."""
 
 import re
+import unicodedata
 from collections import Counter
+from decimal import Decimal
 
 from hwgender_torch.data.tables import tidy
 
@@ -15,16 +17,18 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _UNKNOWN = {"unknown", "unspecified", "unlabelled", "unlabeled", "not specified"}
-_NO_ANSWER = {"na", "n/a", "#n/a", "nan", "none", "null", "?", "-", "prefer not to say"}
-_WHOLE_NUMBER = re.compile(r"([0-9]+)(?:[.,]00?)?")
+_NO_ANSWER = {"na", "n/a", "nan", "none", "null", "?", "-", "prefer not to say"}
+# Digits of any script, perhaps in thousands, perhaps with a spreadsheet's ".0".
+_WHOLE_NUMBER = re.compile(r"(\d{1,30}|[1-9]\d{0,2}(?:[,. ']\d{3})+)(?:[.,]00?)?")
+_EXPONENT = re.compile(r"\d(\.\d+)?e\+\d\d")  # R writes 100000 as 1e+05
 
 
 def _folded(word: str) -> str:
-    return " ".join(tidy(word).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", tidy(word)).casefold().split())
 
 
 def gender_word(word: str) -> str | None:
-    return _GENDERS.get(_folded(word))
+    return _GENDERS.get(_folded(word).rstrip("."))
 
 
 def split_word(word: str) -> str | None:
@@ -37,7 +41,7 @@ def is_unknown(word: str) -> bool:
 
 
 def is_no_answer(word: str) -> bool:
-    """Only for columns with a fixed vocabulary: elsewhere `NA` or `None` may be a class."""
+    """Not for the labels of any target but gender, where `NA` or `None` may be a class."""
     return is_unknown(word) or _folded(word) in _NO_ANSWER
 
 
@@ -47,8 +51,12 @@ def is_gender_target(target: str) -> bool:
 
 def identifier(text: str) -> str | None:
     """One spelling of a writer or group: 1, 0001 and a spreadsheet's 1.0 are the same."""
-    number = _WHOLE_NUMBER.fullmatch(text)
-    return (number[1].lstrip("0") or "0") if number else _folded(text) or None
+    text = _folded(text)
+    if _EXPONENT.fullmatch(text):
+        text = f"{Decimal(text).normalize():f}"
+    if number := _WHOLE_NUMBER.fullmatch(text):
+        return str(int(re.sub(r"\D", "", number[1])))
+    return None if not text or is_no_answer(text) else text
 
 
 def one_spelling(labels: list[str | None]) -> list[str | None]:

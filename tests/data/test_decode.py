@@ -159,6 +159,20 @@ def test_colour_jpegs_are_close_to_the_page(mode):
     assert np.abs(page.astype(int) - PAGE).mean() < 2
 
 
+def test_a_jpeg_in_a_pdf_is_that_jpeg():
+    assert_pages(
+        saved(PAGE, "PDF", resolution=200, quality=80), *decoded(saved(PAGE, "JPEG", quality=80))
+    )
+
+
+def test_a_pdf_without_a_scan_is_drawn_at_300_dpi():
+    stream = io.BytesIO()
+    with pdfium.PdfDocument.new() as document:
+        document.new_page(72, 144)
+        document.save(stream)
+    assert_pages(stream.getvalue(), np.full((600, 300), 255))
+
+
 def test_every_page_of_a_tiff_or_pdf_counts():
     other = draw_page(1, 90, 70)
     more = [Image.fromarray(other), Image.fromarray(BINARY > 0)]

@@ -144,6 +144,16 @@ def test_a_cut_archive_is_reported(tmp_path, name, length):
         file.read()
 
 
+def test_a_flipped_bit_in_a_compressed_tar_is_reported(tmp_path):
+    archive = pack(tmp_path / "a.tar.gz", {"a.jpg": random.Random(0).randbytes(99_000)})
+    content = bytearray(archive.read_bytes())
+    content[50_000] ^= 1
+    archive.write_bytes(content)
+    (file,) = find_files(archive)
+    with pytest.raises(BrokenFileError, match="unreadable archive: CRC"):
+        file.read()
+
+
 def test_a_damaged_zip_member_spares_the_rest(tmp_path):
     archive = pack(tmp_path / "a.zip", MEMBERS)
     content = archive.read_bytes()

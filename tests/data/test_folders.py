@@ -92,6 +92,13 @@ def test_pages_without_classes_or_in_both_are_refused(tmp_path):
         load(tmp_path, ["Males/female/1.jpg"])
 
 
+def test_quwis_batch_folders_are_not_classes(tmp_path):
+    with pytest.raises(InputError, match="have no labels"):
+        load(tmp_path / "quwi", ["1_50/0001_1.jpg", "51_100/0051_1.jpg"])
+    ages = load(tmp_path / "ages", ["18_25/0001_1.jpg", "26_40/0030_1.jpg"])
+    assert list(ages.table["label"]) == ["18_25", "26_40"]
+
+
 def test_names_stand_in_for_files(tmp_path):
     corpus = load_corpus(DataConfig(str(tmp_path)), names=["M/2.jpg", "F/1.jpg"])
     assert (corpus.files, list(corpus.table["label"])) == ([], ["male", "female"])

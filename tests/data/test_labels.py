@@ -45,6 +45,7 @@ FORMS = {
     "other headers": CLEAN.replace("path,gender,writer", "File name,Sex,Writer_ID"),
     "letters": CLEAN.replace("female", "F", 1).replace(",male", ",m"),
     "writer spellings": CLEAN.replace(",1\n", ",0001\n", 1).replace("20", "20.0"),
+    "other digits": CLEAN.replace(",1\n", ",\u0661\n", 1).replace("20", "2e+01"),
     "backslashes": CLEAN.replace("a/", ".\\a\\"),
     "bare names": CLEAN.replace("a/", "").replace("b/", ""),
     "no extensions": CLEAN.replace(".jpg", ""),
@@ -109,6 +110,7 @@ def test_absolute_paths_through_links(root, tmp_path):
         ),
         ("Title\n\n" + CLEAN + "c/3.jpg,M,7\nx.jpg,M,7", r"row 7: c/3.jpg is missing\n.*row 8: x"),
         (CLEAN + "1.jpg,female,2\n", "row 5: 1.jpg has the writer 2, but 1 in row 2"),
+        (CLEAN.replace("20", "#REF!"), "row 4: `writer` holds the error #REF!"),
         (CLEAN + ",male,3\n", "row 5 has no path"),
         (CLEAN + "b/un,listed.jpg,male,3\n", "row 5 has more cells"),
         (CLEAN.replace(",1\n", ',"1\n', 1), "row 2 opens a quote"),
@@ -153,6 +155,19 @@ def test_a_path_is_never_matched_to_the_wrong_file(root):
 def test_labels_stay_what_they_say(root, target, cells, labels):
     text = f"path,{target}\n" + "".join(map("{},{}\n".format, PAGES, cells))
     assert list(load(root, text, target=target).table["label"][:3]) == labels
+
+
+@pytest.mark.parametrize(
+    ("cell", "writer"),
+    [("1,200", "1200"), ("1 200", "1200"), ("1.200,0", "1200"), ("1.2", "1.2"), ("NaN", None)],
+)
+def test_writers_as_spreadsheets_format_them(root, cell, writer):
+    assert load(root, f"path;gender;writer\n1.jpg;F;{cell}\n").table["writer"][0] == writer
+
+
+def test_a_further_gender_is_kept_and_pointed_out(root, caplog):
+    assert load(root, CLEAN.replace(",male", ",mael")).table["label"][2] == "mael"
+    assert "row 4: the gender is mael" in caplog.text
 
 
 def test_unlisted_files_are_counted(root, caplog):
