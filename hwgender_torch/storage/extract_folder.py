@@ -103,7 +103,7 @@ class ExtractFolder:
             own.release()
 
     def _refuse_other_results(self) -> None:
-        for name in ("features", "metrics.json", "predictions.csv"):
+        for name in ("features", "problems.csv", "metrics.json", "predictions.csv"):
             if (self.path / name).exists():
                 raise InputError(
                     f"{self.path} holds {name} from something else; choose another output_dir"
@@ -171,6 +171,7 @@ class ExtractFolder:
     def mark_started(self, shard: Shard) -> None:
         with self.lock:
             self.complete.unlink(missing_ok=True)
+            self.problems.unlink(missing_ok=True)
             for path in self._state.glob("shard-*.json"):
                 if path.stem == f"shard-{shard}" or not path.stem.endswith(f"-of-{shard.count}"):
                     path.unlink()

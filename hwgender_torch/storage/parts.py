@@ -66,6 +66,8 @@ def write_part(
     footer = json.dumps(
         {
             "rows": len(rows),
+            "dtype": header["dtype"],
+            "size": header["size"],
             "seconds_per_page": median(row.seconds for row in rows) if rows else 0.0,
             "unusable": [_to_json(record) for record in records if record.status != OK],
         }
@@ -100,8 +102,12 @@ def _read(path: Path, columns: list[str]) -> tuple[pa.Table, dict[str, Any]]:
                 raise ValueError("wrong checksum")
             table, footer = parquet.read(columns, use_threads=False), json.loads(text)
             # Parquet's own checksums cover the values, but not their count or types.
-            kinds = [table[name].type == _COLUMNS[name] for name in columns if name in _COLUMNS]
-            if table.shape != (footer["rows"], len(columns)) or not all(kinds):
+            kinds = {
+                **_COLUMNS,
+                "features": pa.list_(pa.type_for_alias(footer["dtype"]), footer["size"]),
+            }
+            expected = [kinds[name] for name in columns]
+            if len(table) != footer["rows"] or table.schema.types != expected:
                 raise ValueError("wrong rows or columns")
         except (pa.ArrowException, OSError, ValueError, KeyError) as error:
             raise DamagedPartError(f"{path} is damaged, or is not a feature part") from error
@@ -118,8 +124,7 @@ def read_index(path: Path, *columns: str) -> tuple[list[tuple], list[PageRecord]
 def read_part(path: Path) -> list[PageRecord]:
     """The rows, then the unusable pages."""
     table, footer = _read(path, [*_COLUMNS, "features"])
-    features = table["features"].combine_chunks()
-    matrix = features.flatten().to_numpy().reshape(-1, features.type.list_size)
+    matrix = table["features"].combine_chunks().flatten().to_numpy().reshape(-1, footer["size"])
     rows = table.select(list(_COLUMNS)).to_pylist()
     return [
         PageRecord(**row, features=values, seconds=footer["seconds_per_page"])

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from time import perf_counter
+from typing import cast
 
 import torch
 from torch import Tensor
 
-from hwgender_torch.data.preprocess import Preprocessor
+from hwgender_torch.data.preprocess import Preprocessor, Survey
 from hwgender_torch.errors import InputError
 from hwgender_torch.features.base import Descriptor
 from hwgender_torch.storage.records import PageRecord
@@ -111,7 +112,7 @@ class BatchRunner:
         return [
             self.preprocessor.apply(
                 buffer[start : start + page.size].view(page.record.height, page.record.width),
-                page.survey,
+                cast(Survey, page.survey),
             )
             for page, start in zip(pages, starts, strict=True)
         ]

@@ -68,7 +68,7 @@ class PageReader:
     def pages(self, source: Source, index: int) -> Iterator[Page]:
         """One or more pages for any source: a fault becomes a status."""
         if isinstance(source, np.ndarray):
-            yield self._prepare(PageRecord(f"array {index}"), np.require(source, None, "CW"))
+            yield self._prepare(PageRecord(f"array {index}"), np.require(source, None, ["C", "W"]))
         else:
             yield from self._file_pages(source)
 
@@ -100,6 +100,9 @@ class PageReader:
                     file.name, number, str(error), broken=True, digest=digest, stamp=file.stamp
                 )
             )
+        except Exception as error:
+            error.add_note(f"while reading page {number} of {file.name}")
+            raise
 
     def _prepare(self, record: PageRecord, grey: np.ndarray) -> Page:
         record.height, record.width = grey.shape

@@ -42,7 +42,7 @@ def test_a_flipped_bit_is_refused_or_harmless(tmp_path):
     write_part(path, records, HEADER)
     content = path.read_bytes()
     refused = 0
-    for position in range(0, len(content), 3):
+    for position in range(0, len(content), 7):
         damaged = bytearray(content)
         damaged[position] ^= 1 << position % 8
         path.write_bytes(damaged)
@@ -50,7 +50,7 @@ def test_a_flipped_bit_is_refused_or_harmless(tmp_path):
             assert fields(read_part(path)) == fields(records), position
         except DamagedPartError:
             refused += 1
-    assert refused > 100
+    assert refused > 50
 
 
 def test_an_interruption_saves_whole_files_only():

@@ -1,3 +1,5 @@
+from unittest.mock import MagicMock
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ from hwgender_torch.data.files import find_files
 from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.errors import InputError
 from hwgender_torch.features import LBP
-from hwgender_torch.workflows import page_reader
+from hwgender_torch.workflows import batch_runner, page_reader
 from hwgender_torch.workflows.batch_runner import pack
 from hwgender_torch.workflows.describe import Timings, describe_files
 from hwgender_torch.workflows.devices import resolve_device
@@ -65,6 +67,17 @@ def test_a_page_too_small_for_the_descriptor_does_not_stop_the_rest(device):
     assert [record.status for record in records] == ["too small", "ok"]
 
 
+@pytest.mark.parametrize("name", ["auto", "paper", "none"])
+def test_odd_pages_get_features_or_a_status(name):
+    rng = np.random.default_rng(0)
+    shapes = [(1, 1), (1, 3000), (3000, 2), (5, 5), (9, 700), (64, 64)]
+    pages = [rng.integers(0, top, shape, np.uint8) for shape in shapes for top in (1, 256)]
+    records = list(describe_files(pages, Preprocessor(name), lbp(), CPU, fingerprints=True))
+    assert [(record.height, record.width) for record in records] == [p.shape for p in pages]
+    for record in records:
+        assert np.isfinite(record.features).all() if record.status == "ok" else not record.features
+
+
 def test_batches_shrink_until_they_fit_and_stay_small(device):
     descriptor, seeds = Cramped(room=3), list(range(4)) * 6
     records = list(describe_files(list(map(page, seeds)), Preprocessor(), descriptor, device))
@@ -85,6 +98,20 @@ def test_packed_pages_are_aligned_and_intact():
     for original, start in zip(pages, starts, strict=True):
         assert start % 256 == 0
         assert torch.equal(buffer[start : start + original.numel()].view_as(original), original)
+
+
+def test_the_gpu_route_cleans_as_the_cpu_route_does(monkeypatch):
+    """Survey, pack, slice and apply, with CUDA's streams mocked and the tensors on the CPU."""
+    monkeypatch.setattr(batch_runner, "pack", lambda pages, pinned: pack(pages, False))
+    monkeypatch.setattr(torch.Tensor, "record_stream", MagicMock())
+    for name in ("stream", "current_stream"):
+        monkeypatch.setattr(torch.cuda, name, MagicMock())
+    reader = page_reader.PageReader(Preprocessor(), (1, 1), False, False, None)
+    runner = batch_runner.BatchRunner(Preprocessor(), lbp(), CPU)
+    runner._copy_stream = None
+    pages = [next(reader.pages(page(seed), seed)) for seed in range(3)]
+    for seed, cleaned in enumerate(runner._upload_and_clean(pages)):
+        np.testing.assert_array_equal(cleaned, Preprocessor()(page(seed)))
 
 
 @pytest.mark.cuda
