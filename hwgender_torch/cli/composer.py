@@ -67,7 +67,8 @@ class Composer:
     def check_option(self, override: Override) -> None:
         if override.is_delete() or not self.is_group(override):
             return
-        group, value = override.key_or_group, override.value()
+        group = override.key_or_group
+        value: Any = override.value()
         if group == "experiment" and value is None:
             return
         options = self.options(group)

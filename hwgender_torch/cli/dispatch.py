@@ -98,11 +98,17 @@ def _compare(command: Command, arguments: list[str]) -> int:
     check_output_dir(target)
     if target.resolve() in {run.resolve() for run in runs}:
         raise InputError(f"{target} is one of the runs to compare: choose another output_dir")
-    with output.claim(target, command.writes, config.overwrite):
+    output.check_free(target, command.writes, config.overwrite)
+    # A sweep whose own table is rebuilt can still be resumed.
+    with output.claim(target, command.writes, config.overwrite, sweep=folders == [target]):
         from hwgender_torch.workflows.compare import write_results
         from hwgender_torch.workflows.entries import load_entries
 
-        entries = load_entries(runs)
+        quoted = {run: output.read_record(run).get("paper_accuracy") for run in runs}
+        entries = load_entries(runs, quoted)
+        for entry, failure in zip(entries, runs.values(), strict=True):
+            if entry.run is None and failure is None:
+                raise InputError(entry.status)
         table = write_results(target, entries, "Comparison")
     print(table)
     log.info("Results: %s", target)

@@ -88,7 +88,9 @@ def _corpus_stamps(data: DataConfig) -> Iterator[Any]:
         return
     if labels := table_path(data, root):
         yield _file_digest(labels)
-    if read_manifest(root):
+    if manifest := read_manifest(root):
+        if (remembered := manifest["label_table"]) and Path(remembered).is_file():
+            yield _file_digest(Path(remembered))
         parts = sorted(root.glob("features/*"))
         yield from ((part.name, part.stat().st_size, part.stat().st_mtime_ns) for part in parts)
     else:

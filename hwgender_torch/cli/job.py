@@ -24,7 +24,8 @@ def run_job(job: Job) -> int:
         if not saved.exists() or saved.read_bytes().startswith(b"# hwgender extract"):
             save_config(job.command, job.config)
         return code
-    with claim(job.folder, job.command.writes, job.config.overwrite, stamp=job.stamp):
+    record = {"stamp": job.stamp, "paper_accuracy": job.paper_accuracy}
+    with claim(job.folder, job.command.writes, job.config.overwrite, **record):
         save_config(job.command, job.config)
         return _workflow(job)
 

@@ -54,7 +54,7 @@ def absolute(path: str | Path) -> Path:
 
 def dotted(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings by their keys on the command line."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         name = f"{prefix}{key}"
         flat |= dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}

@@ -40,7 +40,7 @@ def run_sweep(plan: Plan) -> int:
         print(table)
     failed = sum(failure_of(job) is not None for job in jobs)
     if failed:
-        log.error("%d of %d jobs failed. The same command retries them.", failed, len(jobs))
+        log.error("%d of %d jobs failed. Run again into this folder to retry.", failed, len(jobs))
     log.info("Results: %s", plan.folder)
     return int(failed > 0)
 

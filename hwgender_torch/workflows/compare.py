@@ -65,7 +65,7 @@ def _row(entry: Entry) -> dict[str, Any]:
     }
 
 
-def _pair(runs: dict[str, Run]) -> tuple[dict[str, dict[str, float]], list[str]]:
+def _pair(runs: dict[str, Run]) -> tuple[dict[str, dict[str, Any]], list[str]]:
     """Each job's difference to the best of those on its pages and folds, and notes on that."""
     sets: dict[str, dict[str, Run]] = {}
     for job, run in runs.items():

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -42,16 +42,16 @@ def load_entry(
         return Entry(job, values, str(error), None, quoted)
 
 
-def load_entries(folders: Mapping[Path, str | None]) -> list[Entry]:
-    """An entry for each folder, given its failure if any, with the settings that differ."""
-    base = Path(os.path.commonpath([folder.parent for folder in folders]))
-    entries = [
-        Entry(name, {}, failure) if failure else Entry(name, {}, "ok", load_run(folder))
-        for folder, failure in folders.items()
-        for name in [folder.relative_to(base).as_posix()]
+def load_entries(
+    failures: Mapping[Path, str | None], quoted: Mapping[Path, float | None]
+) -> list[Entry]:
+    """An entry for each folder, with the settings in which the folders differ."""
+    base = Path(os.path.commonpath([folder.parent for folder in failures]))
+    values = differing([_saved_settings(folder) for folder in failures])
+    return [
+        load_entry(folder.relative_to(base).as_posix(), folder, failure, own, quoted[folder])
+        for (folder, failure), own in zip(failures.items(), values, strict=True)
     ]
-    values = differing([_saved_settings(folder) for folder in folders])
-    return [replace(entry, values=own) for entry, own in zip(entries, values, strict=True)]
 
 
 def _saved_settings(folder: Path) -> dict[str, Any]:

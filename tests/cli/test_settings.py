@@ -1,0 +1,255 @@
+"""Composing and checking command lines. Nothing here runs a job."""
+
+import inspect
+import json
+import shlex
+import subprocess
+import sys
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import yaml
+
+from hwgender_torch import features
+from hwgender_torch.cli.commands import COMMANDS
+from hwgender_torch.cli.composer import CONF, Composer
+from hwgender_torch.cli.plan import make_plan
+from hwgender_torch.config import Config
+
+COMPOSER = Composer()
+
+
+def plan(*arguments, command="train", multirun=False):
+    return make_plan(COMMANDS[command], arguments, COMPOSER, multirun)
+
+
+def config(*arguments):
+    (job,) = plan(*arguments).jobs
+    return job.config
+
+
+@pytest.mark.parametrize(
+    "path", sorted(CONF.glob("*/*.yaml")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+)
+def test_every_config_composes_and_passes_the_rules(path):
+    partners = {
+        "patches": "classifier=cnn",
+        "cnn": "features=patches",
+        "finetune": "features=patches",
+    }
+    jobs = plan(f"{path.parent.name}={path.stem}", partners.get(path.stem, "seed=0")).jobs
+    assert len({job.folder for job in jobs}) == len(jobs) > 0
+
+
+def constructor(group, name):
+    if group == "preprocess":
+        return import_module("hwgender_torch.data.preprocess").Preprocessor
+    module = import_module(
+        f"{features.__name__ if group == 'features' else 'hwgender_torch.classifiers'}.{name}"
+    )
+    classes = inspect.getmembers(module, inspect.isclass)
+    return next(kind for title, kind in classes if title.lower() == name)
+
+
+def own_files(group):
+    """The files that hold a class's defaults, as against a variant's such as resnet50."""
+    specs = {path.stem: yaml.safe_load(path.read_text()) for path in (CONF / group).glob("*.yaml")}
+    return [(group, name) for name, spec in sorted(specs.items()) if spec.get("name") == name]
+
+
+@pytest.mark.parametrize(
+    "group, name", [*own_files("features"), *own_files("classifier"), ("preprocess", "auto")]
+)
+def test_yaml_defaults_are_the_constructors(group, name):
+    written = yaml.safe_load((CONF / group / f"{name}.yaml").read_text())
+    parameters = inspect.signature(constructor(group, name)).parameters
+    defaults = {key: p.default for key, p in parameters.items() if p.default is not p.empty}
+    if group == "features":
+        assert defaults.keys() - {"state", "pretrained"} <= written.keys()
+    for key in written.keys() - {"name", "defaults", "parts"}:
+        assert written[key] == json.loads(json.dumps(defaults[key])), key
+
+
+def test_top_level_defaults_are_the_dataclass():
+    composed, plain = asdict(config()), asdict(Config(output_dir=""))
+    for key in plain.keys() - {"output_dir", "cache_dir"}:
+        if key in ("features", "classifier", "preprocess", "protocol"):
+            assert composed[key]["name"] == plain[key]["name"]
+        else:
+            assert composed[key] == plain[key], key
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("train typo=1", "typo is not a setting"),
+        ("train +typo=1", "typo is not a setting"),
+        ("train +data.typo=1", "data.typo is not a setting"),
+        ("train features.radius=2", "features.radius is not a setting"),
+        ("train features.points=3", "features.points must be a whole number"),
+        ("train features=nope", "features must be one of"),
+        ("train features=[mlbp,nope]", "not 'nope'"),
+        ("train features=[lbp,lbp]", "twice"),
+        ("train experiment=nope", "experiment must be one of"),
+        ("train classifier=cnn", "features=patches"),
+        ("train seed=-1", "seed must be"),
+        ("train seed=${nope}", "nope"),
+        ("train device=gpu", "device must be"),
+        ("train data.root=", "data.root must be a path"),
+        ("train data.root=missing", "missing does not exist"),
+        ("train data.root=. data.labels=.", "is a folder, not a file"),
+        ("train pages", "not key=value"),
+        ("train features.radii=[1,", "cannot read"),
+        ("train features.points=8,16", "add -m"),
+        ("train -m features.points=8,16,3", "not 3"),
+        ("train -m features=lbp,nope", "not 'nope'"),
+        ("train -m seed=interval(0,1)", "lists no values"),
+        ("train -m overwrite=true,false", "cannot be swept"),
+        ("train experiment=abbas_table1 features=lbp", "set by the experiment's jobs"),
+        ("train -m experiment=abbas,radii", "run it by itself"),
+        ("train hydra.run.dir=x", "use output_dir"),
+        ("train hydra/launcher=nope", "hydra/launcher must be one of"),
+        ("train hydra/launcher=joblib hydra.launcher.typo=1", "typo"),
+        ("train --config-dir missing", "is not a folder"),
+        ("train --config-name missing", "missing"),
+        ("train --typo", "--typo"),
+        ("train shards=2", "it is for extract"),
+        ("evaluate data.root=.", "evaluate needs model="),
+        ("evaluate model=. data.root=.", "Did you mean"),
+        ("evaluate protocol.folds=3", "no effect on evaluate"),
+        ("predict features=lbp", "no effect on predict"),
+        ("extract", "extract needs data.root="),
+        ("extract data.root=. shards=2 shard=2", "shard must be below"),
+        ("compare", "compare needs"),
+        ("compare .", "no finished run"),
+        ("clear-cache cache_dir=null", "no cache"),
+        ("fit", "invalid choice"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(hwgender, line, message):
+    code, out, err = hwgender(*shlex.split(line))
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert not list(Path().iterdir())
+
+
+def test_help_and_mistakes_import_nothing_heavy(tmp_path):
+    script = """
+import contextlib, sys
+from hwgender_torch.cli.main import main
+with contextlib.suppress(SystemExit):
+    main(["train", "--help"])
+assert "hydra" not in sys.modules
+assert main(["train", "experiment=abbas_table2", "data.root=missing"]) == 2
+assert not {"torch", "numpy", "pandas", "sklearn"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_missing_extra_gives_the_install_line(hwgender, monkeypatch):
+    monkeypatch.setattr("hwgender_torch.cli.inputs.find_spec", lambda name: None)
+    assert 'pip install ".[deep]"' in hwgender("train", "features=resnet18")[2]
+    monkeypatch.setattr(Composer, "options", lambda self, group: ["basic"])
+    assert 'pip install ".[launchers]"' in hwgender("train", "hydra/launcher=joblib")[2]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["my scans (2)", "a,b", "a=b", "عينات", "דפים", "2024", "1e3", "true", "it's", "[x]", "a\\"],
+)
+def test_paths_need_no_quoting(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(name).mkdir()
+    chosen = config(f"data.root={name}", f"output_dir={name}", f"data.target={name}")
+    assert chosen.data.root == chosen.output_dir == str(tmp_path / name)
+    assert chosen.data.target == name
+    swept = plan(f"data.root={name}", "seed=1,2", multirun=True)
+    assert [job.config.data.root for job in swept.jobs] == [chosen.data.root] * 2
+
+
+def test_paths_can_be_swept_and_quoted():
+    jobs = plan("data.root=/a b,/c", multirun=True).jobs
+    assert [job.config.data.root for job in jobs] == ["/a b", "/c"]
+    assert config("data.root='/a,b'").data.root == "/a,b"
+
+
+def test_default_folders(monkeypatch):
+    assert config().output_dir != config().output_dir
+    monkeypatch.setenv("HWGENDER_CACHE", "/a b,c")
+    assert config().cache_dir == "/a b,c"
+    monkeypatch.delenv("HWGENDER_CACHE")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    assert config().cache_dir == str(Path.home() / ".cache" / "hwgender")
+    assert config("cache_dir=null").cache_dir is None
+
+
+def test_a_list_of_features_is_a_plain_concatenation():
+    spec = config("features=[mlbp,gabor]", "features.parts.mlbp.radii=[1,2]").features
+    assert spec == {
+        "name": "fusion",
+        "parts": {
+            "mlbp": config("features.radii=[1,2]").features,
+            "gabor": config("features=gabor").features,
+        },
+    }
+    assert config("features=[mlbp,gabor]").features["parts"]["mlbp"]["radii"] == [2, 4, 8, 16]
+
+
+def test_job_names_are_safe_distinct_and_independent_of_order():
+    def names(*arguments):
+        return [job.name for job in plan(*arguments, multirun=True).jobs]
+
+    assert names("features.radii=[1,2],[4]") == ["features.radii-1_2", "features.radii-4"]
+    assert names("features.radii=[4],[1,2],[4]") == ["features.radii-4", "features.radii-1_2"]
+    awkward = names(f"data.target=a/b,a b,a_b,../a,{'x' * 300},{'x' * 301}")
+    assert len(set(awkward)) == 6
+    assert all(Path(name).name == name and len(name) < 140 for name in awkward)
+
+
+def test_users_overrides_apply_to_a_preset():
+    jobs = plan("experiment=abbas_table1", "protocol.repeats=3", "~jobs.lcp").jobs
+    assert [job.name for job in jobs] == ["lbp", "clbp", "ltp", "rlbp", "lbpv", "mlbp"]
+    assert {job.config.protocol["repeats"] for job in jobs} == {3}
+    assert jobs[-1].paper_accuracy == 0.7603
+    assert len(plan("experiment=mirza_figure4", "features.scales=4").jobs) == 3
+    assert len(plan("experiment=mirza_tasks", "seed=0,1").jobs) == 8
+    assert plan("experiment=abbas", "protocol.text=free").jobs[0].paper_accuracy is None
+
+
+@pytest.mark.parametrize(
+    "name, printed",
+    [
+        ("abbas_table1", [243, 118, 512, 81, 59, 243, 944]),
+        ("abbas_table2", [1888, 1888, 3776, 5664, 5664, 8496, 2832, 2832, 4720, 6608, 6608, 9440]),
+        ("mirza", [96]),
+    ],
+)
+def test_presets_have_the_papers_dimensions(name, printed):
+    specs = [job.config.features for job in plan(f"experiment={name}").jobs]
+    assert [len(features.build_descriptor(spec).feature_names) for spec in specs] == printed
+
+
+def test_shards_share_a_folder():
+    for arguments in (["shards=3"], ["shards=3", "shard=range(3)"]):
+        jobs = plan(*arguments, "output_dir=/out", command="extract", multirun=True).jobs
+        assert [(job.config.shard, job.config.output_dir) for job in jobs] == [
+            (k, "/out") for k in range(3)
+        ]
+
+
+def test_own_configs(hwgender):
+    for group, text in {
+        "features": "defaults: [mlbp, _self_]\nradii: [3]\n",
+        "experiment": "# @package _global_\njobs:\n  a: features=mine\n  b: experiment=mirza\n",
+    }.items():
+        Path("my conf", group).mkdir(parents=True)
+        Path("my conf", group, "mine.yaml").write_text(text)
+    arguments = ["train", "--config-dir", "my conf", "experiment=mine", "--cfg", "job"]
+    first, second = yaml.safe_load_all(hwgender(*arguments)[1])
+    assert (first["features"]["radii"], second["classifier"]["name"]) == ([3], "ann")
+    for text, message in {"seed: 1\n": "@package _global_", "a: [": "mine.yaml"}.items():
+        Path("my conf/experiment/mine.yaml").write_text(text)
+        code, _, err = hwgender(*arguments)
+        assert code == 2 and message in err
