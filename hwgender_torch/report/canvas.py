@@ -17,13 +17,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from hwgender_torch.report.tables import SYNTHETIC, one_line
 from hwgender_torch.storage.atomic import atomic_path
 
 # Inches: one column of a two-column paper, and both.
 COLUMN, PAGE = 3.4, 7.0
-_LINE_HEIGHT = 0.15
+_FIRST_LINE, _NEXT_LINE = 0.15, 0.19
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers serve grey print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^vPX"
@@ -61,12 +62,14 @@ def series(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
+def shortened(value: Any, length: int) -> str:
+    """Names tend to differ at their ends, so it is the middle that goes."""
+    text, half = one_line(value), (length - 1) // 2
+    return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
+
+
 def wrapped(value: Any, width: int) -> str:
-    """Long text on up to three lines, with its middle left out if it is longer still."""
-    text = one_line(value)
-    if len(text) > 3 * width:
-        text = f"{text[:width]}…{text[-width:]}"
-    return textwrap.fill(text, width)
+    return textwrap.fill(shortened(value, 2 * width), width)
 
 
 def width_of(labels: Iterable[str]) -> float:
@@ -78,7 +81,7 @@ def width_of(labels: Iterable[str]) -> float:
 
 
 def height_of(labels: Iterable[str]) -> float:
-    return _LINE_HEIGHT * max(label.count("\n") + 1 for label in labels)
+    return _FIRST_LINE + _NEXT_LINE * max(label.count("\n") for label in labels)
 
 
 def new_axes(
@@ -95,6 +98,27 @@ def new_axes(
     figure = Figure(figsize=(width, total))
     box = (left / width, bottom / total, 1 - (left + right) / width, height / total)
     return figure, figure.add_axes(box)
+
+
+def tick_values(axes: Axes, values: np.ndarray) -> None:
+    """Use a log scale if it spreads the sorted values more evenly, and tick those that fit."""
+    if values[0] > 0 and _unevenness(np.log(values)) < _unevenness(values):
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.autoscale_view()
+    inches = axes.transData.transform(np.c_[values, values])[:, 0] / axes.figure.dpi
+    ticks, free_from = [], -np.inf
+    for value, middle in zip(values, inches, strict=True):
+        half = width_of([f"{value:g}"]) / 2 + 0.03
+        if middle - half >= free_from:
+            ticks.append(value)
+            free_from = middle + half
+    axes.set_xticks(ticks)
+
+
+def _unevenness(values: np.ndarray) -> float:
+    return np.diff(values).max() / np.ptp(values)
 
 
 def heat_map(

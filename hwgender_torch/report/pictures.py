@@ -14,8 +14,8 @@ _MOST_PICTURES = 9
 
 
 def _small_image(picture: np.ndarray) -> Image.Image:
-    """Grey levels are kept. Codes and responses of any other type are stretched over them."""
-    if picture.dtype != np.uint8:
+    """Grey levels are kept. Codes, responses and labels that would look black are stretched."""
+    if picture.dtype != np.uint8 or picture.max() < 64:
         values = picture.astype(np.float32)
         picture = np.rint((values - values.min()) * 255 / (np.ptp(values) or 1)).astype(np.uint8)
     image = Image.fromarray(picture)

@@ -8,7 +8,7 @@ from sklearn.metrics import auc, roc_curve
 
 from hwgender_torch.evaluation.metrics import calibration_bins
 from hwgender_torch.evaluation.run import Run
-from hwgender_torch.report.canvas import COLOURS, GUIDE, heat_map, new_axes, series, wrapped
+from hwgender_torch.report.canvas import COLOURS, GUIDE, heat_map, new_axes, series, shortened
 from hwgender_torch.report.tables import count
 
 # Classes have a curve each while colours last; past that, they are averaged.
@@ -37,7 +37,7 @@ def roc(run: Run) -> Figure | None:
         axes.plot(*_thinned(*curve), color=COLOURS[index], ls=("-", "--", ":")[index % 3])[0]
         for index, curve in enumerate(curves.values())
     ]
-    labels = [f"AUC {auc(*curve):.3f}: {wrapped(name, 20)}" for name, curve in curves.items()]
+    labels = [f"AUC {auc(*curve):.3f}: {shortened(name, 20)}" for name, curve in curves.items()]
     axes.legend(lines, labels, loc="lower right")
     return figure
 

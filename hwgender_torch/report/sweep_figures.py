@@ -20,6 +20,8 @@ from hwgender_torch.report.canvas import (
     height_of,
     new_axes,
     series,
+    shortened,
+    tick_values,
     width_of,
     wrapped,
 )
@@ -59,7 +61,7 @@ def accuracy_lines(jobs: DataFrame, keys: list[str]) -> Figure | None:
     if len(lines) > len(COLOURS) or len(lines) == len(jobs):
         return None
     labels = [wrapped(" ".join(values), 14) or "Measured" for values, _ in lines]
-    title = wrapped(" ".join(map(_short, across)), 14)
+    title = shortened(" ".join(map(_short, across)), 21)
     margin = max(width_of(labels) + 0.5, width_of([title]) + 0.12) if across else 0.14
     figure, axes = new_axes(COLUMN, 2.0, right=margin)
     handles = [
@@ -73,7 +75,7 @@ def accuracy_lines(jobs: DataFrame, keys: list[str]) -> Figure | None:
         axes.legend(handles, labels, title=title, **_BESIDE)
     elif len(handles) > 1:
         axes.legend(handles, labels, **_ABOVE)
-    _tick_values(axes, np.unique(_numbers(jobs, along)))
+    tick_values(axes, np.unique(_numbers(jobs, along)))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.set(xlabel=_short(along), ylabel="Accuracy, %")
     return figure
@@ -183,19 +185,6 @@ def _labels(jobs: DataFrame, keys: list[str]) -> list[str]:
     return [wrapped(", ".join(map(describe, keys, row)), 40) for row in rows]
 
 
-def _tick_values(axes: Axes, values: np.ndarray) -> None:
-    """Use a log scale if it spreads the swept values more evenly, and tick them if they are few."""
-    if values[0] > 0 and _unevenness(np.log(values)) < _unevenness(values):
-        axes.set_xscale("log")
-        axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.set_xticks(values[:: -(-len(values) // 8)])
-
-
-def _unevenness(values: np.ndarray) -> float:
-    return np.diff(values).max() / np.ptp(values)
-
-
 def _numbers(jobs: DataFrame, column: str) -> np.ndarray:
     """NaN for text, and throughout if there is no such column."""
     return pd.to_numeric(jobs.reindex(columns=[column])[column], errors="coerce").to_numpy(float)
@@ -215,7 +204,7 @@ def _interval(jobs: DataFrame, column: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _short(key: str) -> str:
-    return one_line(key.rpartition(".")[2])
+    return one_line(key.removeprefix("features."))
 
 
 def _quotes_paper(jobs: DataFrame) -> bool:

@@ -38,7 +38,7 @@ def percent(value: float) -> str:
 
 
 def points(value: float) -> str:
-    return f"{100 * value:+.1f}" if value else "0"
+    return f"{100 * value:+.1f}" if value else "0.0"
 
 
 def decimals(value: float) -> str:
@@ -50,7 +50,7 @@ def count(value: float) -> str:
 
 
 def speed(value: float) -> str:
-    return count(value) if value >= 100 else f"{value:.3g}"
+    return count(value) if value >= 99.95 else f"{value:#.3g}"
 
 
 @dataclass(frozen=True)

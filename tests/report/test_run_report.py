@@ -23,6 +23,7 @@ def folder(tmp_path_factory):
     pictures = {
         "Page": np.random.default_rng(0).integers(0, 256, (3000, 2000), np.uint8),
         "Codes": np.arange(0, 1024, 4).reshape(16, 16),
+        "Labels": np.array([[0, 1, 3]], np.uint8),
         "Flat response": np.zeros((5, 5), np.float32),
     }
     settings = {"data": {"root": "my <pages>", "labels": None}, "features": {"radii": [2, 4]}}
@@ -64,11 +65,12 @@ def test_figures_are_column_wide_vectors_with_truetype_fonts(folder):
 
 
 def test_pictures_are_shrunk_and_stretched(folder):
-    page, codes, flat = (
+    page, codes, labels, flat = (
         np.asarray(Image.open(path)) for path in sorted(folder.glob("figures/*.png"))
     )
     assert page.shape == (800, 533)
     assert codes.ravel().tolist() == list(range(256))
+    assert labels.tolist() == [[0, 85, 255]]
     assert not flat.any()
 
 
