@@ -1,0 +1,14 @@
+# @package _global_
+# The most accurate model that needs no download: square-rooted Hinge histograms.
+defaults:
+  - override /features: null
+  - override /classifier: svm
+  - override /preprocess: auto
+
+features:
+  name: fusion
+  parts:
+    hinge: {name: hinge, legs: [5, 10, 20], directions: 24}
+  sqrt: true
+classifier:
+  C: 1.0
