@@ -11,13 +11,15 @@ from hwgender_torch.ops.cleaning import ONE, Lighting, box_taps, resample
 
 # In cells. Anything dark that is wider than a stroke is shade.
 WIDEST_STROKE = 9
-LONGEST_STROKE = 40
+LONG_STROKE = 20
 NEIGHBOURHOOD = 25
 # A cell is marked when it is darker than its paper by a multiple of the grain, within these levels.
 GRAIN_MULTIPLE = 9
 MARK_DEPTHS = (7, 24)
 # Weakest over strongest direction of the edges nearby. Rules and the sheet's edges have only one.
 MIN_ISOTROPY = 0.1
+# About three words on an A4 page. A dog-eared corner is less.
+MIN_MARKED_SHARE = 0.0015
 # An island of marks this much smaller than the largest is dirt, a hole or a page number.
 MIN_ISLAND_SHARE = 0.04
 # Shares of the sheet's brightness.
@@ -35,16 +37,14 @@ def find_lighting(grey: np.ndarray) -> Lighting:
     darker, lighter = cv2.subtract(ground, cells), cv2.subtract(cells, ground)
     inverted = cv2.norm(lighter) > 1.25 * cv2.norm(darker)
     if inverted:
-        cells = ~cells
+        cells = cell_means(~grey, cell)
     grain = quantile(darker[::2] | lighter[::2], 0.5)
 
     paper = paper_level(cells)
     depth = cv2.subtract(paper, cells)
     sheet = quantile(paper[::4], 0.9)
     depth *= ~_table(paper, depth, sheet)
-    marks = cv2.subtract(depth, np.full_like(depth, np.clip(GRAIN_MULTIPLE * grain, *MARK_DEPTHS)))
-    marks *= ~_straight_lines(marks)
-    writing = _without_islands((marks > 0) & _turns(marks))
+    writing = _writing(depth, faintest=int(np.clip(GRAIN_MULTIPLE * grain, *MARK_DEPTHS)))
 
     gains = 255 * ONE // np.maximum(np.arange(256), max(1, DEEPEST_SHADE * sheet))
     gain = cv2.LUT(paper, gains.astype(np.uint16)) * _grow(writing.view(np.uint8), 5)
@@ -95,11 +95,25 @@ def _table(paper: np.ndarray, depth: np.ndarray, sheet: float) -> np.ndarray:
     return rough & (paper < int(TABLE_BRIGHTNESS * sheet))
 
 
+def _writing(depth: np.ndarray, faintest: int) -> np.ndarray:
+    marks = np.maximum(depth, faintest) - faintest
+    marks *= ~_straight_lines(marks)
+    # Grain and creases pass for faint marks, but have no firm one nearby.
+    firm = _grow(marks, NEIGHBOURHOOD) > 3 * faintest // 4
+    marked = firm & (marks > 0)
+    if not marked.any():
+        raise UnusablePageError("blank")
+    if np.count_nonzero(marked) < MIN_MARKED_SHARE * marked.size:
+        raise UnusablePageError("too little ink")
+    return _without_islands(marked)
+
+
 def _straight_lines(marks: np.ndarray) -> np.ndarray:
-    """Long, thin, level or upright marks that touch no writing, however near it they are."""
+    """Rules and the sheet's edges, where they touch no writing or have none nearby."""
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(marks)
     width, length = np.sort(boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]], axis=1).T
-    return ((length > LONGEST_STROKE) & (width <= 3 + length / 60)).take(labels)
+    bare = ((length > 2 * LONG_STROKE) & (width <= 3 + length / 60)).take(labels)
+    return bare | ((length > LONG_STROKE).take(labels) & ~_turns(marks * ~bare))
 
 
 def _turns(marks: np.ndarray) -> np.ndarray:
@@ -112,8 +126,6 @@ def _turns(marks: np.ndarray) -> np.ndarray:
 
 
 def _without_islands(marked: np.ndarray) -> np.ndarray:
-    if not marked.any():
-        raise UnusablePageError("blank")
     _, islands = cv2.connectedComponents(_grow(marked.view(np.uint8), 2 * NEIGHBOURHOOD + 1))
     owners = islands[marked]
     sizes = np.bincount(owners)

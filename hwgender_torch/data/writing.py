@@ -15,22 +15,28 @@ from hwgender_torch.ops.cleaning import Taps, gaussian_taps, mix_rows
 # In pixels of a cleaned page. SPACING is that of ordinary writing scanned at 300 dpi.
 SPACING = 30.0
 BLUR = 1.2
-MARGIN = 32
+MARGIN = 48
 # The blur that any decoded image has already, in its own pixels.
 OWN_BLUR = 0.4
 # Zooms come in steps, so that near-copies of a page are sampled on the very same grid.
 ZOOM_STEP = 2 ** (1 / 24)
 MAX_ZOOM = 4
 MAX_ENLARGED_PIXELS = 24_000_000
-# Less than this is a letter, a blot or dirt: gaps between strokes, in all and per spacing of height.
+# The fewest gaps between strokes: in all, and in rows one spacing high. Less is a blot or dirt.
 MIN_GAPS = 16
 MIN_STROKES = 1.5
+# The correlation of ink between touching pixels. Strokes have more; speckle has none.
+MIN_CONTINUITY = 0.2
 
 
 def rough_spacing(dark: np.ndarray) -> float:
     """A quick look at the size of the writing, which also refuses pages with too little of it."""
     row_step = min(6, 1 + len(dark) // 128)
-    return _spacing(_ink(dark[::row_step], _threshold(dark[:: 2 * row_step])), row_step)
+    threshold = _threshold(dark[:: 2 * row_step])
+    ink = _ink(dark[::row_step], threshold)
+    if len(dark) < 2 or _is_speckle(ink, _ink(dark[1::row_step], threshold)):
+        raise UnusablePageError("blank")
+    return _spacing(ink, row_step)
 
 
 def normalise(dark: np.ndarray) -> tuple[tuple[Taps, Taps], float]:
@@ -72,6 +78,14 @@ def _threshold(dark: np.ndarray) -> float:
 
 def _ink(dark: np.ndarray, threshold: float) -> np.ndarray:
     return cv2.threshold(dark, threshold, 1, cv2.THRESH_BINARY)[1]
+
+
+def _is_speckle(ink: np.ndarray, rows_below: np.ndarray) -> bool:
+    inked = np.count_nonzero(ink)
+    downward = np.count_nonzero(ink[: len(rows_below)] & rows_below)
+    sideways = np.count_nonzero(ink[:, 1:] & ink[:, :-1])
+    by_chance = inked**2 / ink.size
+    return bool(max(downward, sideways) - by_chance < MIN_CONTINUITY * (inked - by_chance))
 
 
 def _spacing(ink: np.ndarray, row_step: int) -> float:
