@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from hwgender_torch.features.pattern_base import PatternDescriptor, normalise
+from hwgender_torch.features.pattern_base import PatternDescriptor
 from hwgender_torch.ops.batch import PageBatch, area_pixels, upload
+from hwgender_torch.ops.histograms import normalise
 from hwgender_torch.ops.patterns import LEVEL, THRESHOLD, Mode, Pooling, pool_patterns
 
 # Summing bytes widens them to int64 first, so a large page is summed in parts.

@@ -90,7 +90,7 @@ class Gabor(Descriptor):
         return torch.stack([spectra.real, spectra.imag], dim=2).flatten(1)
 
     def responses(self, page: Tensor) -> Tensor:
-        """(scales, orientations, H, W) complex64: each filter's correlation with the ink, 0 to 1."""
+        """(scales, orientations, H, W) complex64: each filter's correlation with the ink."""
         self.check_pages([page])
         respond = (convolver if self.backend == "conv" else fft_convolver)(self.bank, page.device)
         responses = page.new_empty(self.bank.count, *page.shape, dtype=torch.complex64)

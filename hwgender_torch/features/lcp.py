@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hwgender_torch.features.pattern_base import PatternDescriptor, normalise
+from hwgender_torch.features.pattern_base import PatternDescriptor
 from hwgender_torch.ops.batch import PageBatch, runs
+from hwgender_torch.ops.histograms import normalise
 from hwgender_torch.ops.least_squares import fit_centres
 from hwgender_torch.ops.patterns import Mode
 from hwgender_torch.ops.threads import parallel_map
@@ -20,7 +21,7 @@ _NEGLIGIBLE = 1e-7
 class LCP(PatternDescriptor):
     """For each rotation-invariant uniform class: how its centres depend on their neighbours.
 
-    That is the magnitudes of the DFT of the least-squares weights, then the class's share of pixels.
+    The values are |DFT| of the least-squares weights, then the class's share of the pixels.
     """
 
     name = "lcp"
@@ -56,5 +57,5 @@ class LCP(PatternDescriptor):
         )
         spectra = np.abs(np.fft.fft(weights)).reshape(*uniform.shape[:-1], points)
         spectra[spectra < _NEGLIGIBLE] = 0
-        shares = normalise(pooled[..., -1].clone())[..., :-1, None]
+        shares = normalise(pooled[..., -1])[..., :-1, None]
         return torch.cat([torch.from_numpy(spectra), shares], dim=-1).flatten(2).to(batch.device)

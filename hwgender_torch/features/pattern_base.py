@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from hwgender_torch.features.base import Descriptor, Pages
 from hwgender_torch.ops.batch import PageBatch
 from hwgender_torch.ops.grids import Grid
+from hwgender_torch.ops.histograms import normalise
 from hwgender_torch.ops.mappings import Mapping
 from hwgender_torch.ops.patterns import Mode, Pooling, constant_limits, pool_patterns
 from hwgender_torch.ops.patterns_conv import code_images
@@ -16,12 +17,6 @@ from hwgender_torch.ops.taps import Neighbourhood
 
 # Bytes of pages and sums worked on at once. On the CPU they then stay in the cache.
 _WORKING_BYTES = {"cpu": 12 << 20, "cuda": 1 << 30}
-
-
-def normalise(histograms: Tensor) -> Tensor:
-    """L1-normalise the last dimension; a histogram with no mass stays zeros."""
-    histograms = histograms.double()
-    return histograms.div_(histograms.sum(-1, keepdim=True).clamp_(min=1e-300))
 
 
 class PatternDescriptor(Descriptor):

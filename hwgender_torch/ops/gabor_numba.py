@@ -35,7 +35,7 @@ def _aligned(size: int) -> np.ndarray:
 
 @kernel
 def _read_strip(band: np.ndarray, left: int, reach: int, ink: np.ndarray, gaps: np.ndarray) -> bool:
-    """Fill `ink` with a strip and its margins, and `gaps` with each row's distance to an inked one."""
+    """Fill `ink` with a strip and its margins, and `gaps` with each row's distance to ink."""
     page, width, pitch = flat_page(band), band[WIDTH], _LANES + 2 * reach
     start, stop = max(0, left - reach), min(width, left + _LANES + reach)
     before, gap, any_ink = start - (left - reach), reach + 1, False

@@ -7,7 +7,7 @@ import numpy as np
 
 from hwgender_torch.ops.jit import kernel
 
-# A column of the moments, or a row of their root, is dependent when this share of its square is left.
+# A column of the moments, or a row of their root, is dependent with this share of its square left.
 _DEPENDENT_COLUMN = 1e-10
 _DEPENDENT_ROW = 1e-13
 

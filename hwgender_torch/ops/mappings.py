@@ -55,8 +55,8 @@ def _build_table(name: str, points: int) -> tuple[list[str], int, np.ndarray]:
 class Mapping(nn.Module):
     """`u2`, `riu2`, `ri` or `none` as one look-up table, so that no kernel knows which it is.
 
-    `table[0, slot]` is a bin. With a `multiplier`, the slot is a hash of the code, and the bin holds
-    only if `table[1, slot]` is that code; other codes fall in the last bin.
+    `table[0, slot]` is a bin. With a `multiplier`, the slot is a hash of the code, and the bin
+    holds only if `table[1, slot]` is that code; other codes fall in the last bin.
     """
 
     table: Tensor

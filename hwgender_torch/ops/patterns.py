@@ -15,7 +15,7 @@ from hwgender_torch.ops.taps import Neighbourhood
 
 
 class Mode(IntEnum):
-    """With d the differences, in the neighbourhood's unit, and t a page's threshold. Every back end has each mode."""
+    """With d the differences and t a page's threshold, both in the neighbourhood's unit."""
 
     SIGN = 0  # The histogram of [d >= 0].
     TERNARY = 1  # Those of [d >= t] and of [d <= -t].

@@ -93,7 +93,7 @@ def test_codes_equal_scikit_images_on_binary_pages(points, radius):
 
 
 def square_code(descriptor, block):
-    """The codes of a 3x3 block's centre as bits, clockwise from the top left, as the paper draws."""
+    """A 3x3 block's codes as bits, clockwise from the top left, as the paper draws them."""
     clockwise = [3, 2, 1, 0, 7, 6, 5, 4]
     images = descriptor.codes(torch.tensor(block, dtype=torch.uint8))
     return [[int(image) >> place & 1 for place in clockwise] for image in images]

@@ -1,4 +1,4 @@
-"""The LBP family in plain float64 NumPy, straight from the definitions. Shares no code with ours."""
+"""The LBP family in plain float64 NumPy, straight from the definitions."""
 
 import math
 
