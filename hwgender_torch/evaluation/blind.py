@@ -9,6 +9,8 @@ from scipy.spatial import KDTree
 from hwgender_torch.evaluation.intervals import estimate_accuracy
 from hwgender_torch.evaluation.plan import Plan
 
+# A rule must beat the commonest class by this much, and beyond doubt, to earn a warning.
+CLEAR_LEAD = 0.1
 _WARNINGS = {
     "nearest_name": (
         "Copying the label of the nearest file name scores {:.1%} without reading any handwriting. "
@@ -48,7 +50,7 @@ def blind_notes(scores: dict[str, Any], majority: float) -> list[str]:
     return [
         _WARNINGS[rule].format(score["accuracy"])
         for rule, score in scores.items()
-        if score["accuracy_interval"][0] > majority
+        if score["accuracy_interval"][0] > majority and score["accuracy"] >= majority + CLEAR_LEAD
     ]
 
 
