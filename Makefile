@@ -22,3 +22,13 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# PAGES=folder uses real pages instead of generated ones.
+benchmark: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(if $(PAGES),--pages "$(PAGES)")
+
+# Uses $(PYTHON) as it is, since GPU machines come with their own torch. Needs no Hydra.
+gpu-check:
+	$(PYTHON) -c "import torch; assert torch.cuda.is_available(), 'torch sees no CUDA device'"
+	$(PYTHON) -m pytest -q -m cuda --ignore tests/cli --ignore tests/test_docs.py
+	$(PYTHON) -m benchmarks --only gpu

@@ -130,6 +130,7 @@ def pool_shares(
     )
 
     ALL_ONES: tl.constexpr = (1 << POINTS) - 1
+    TWO_CODES: tl.constexpr = (MODE == _TERNARY) | (MODE == _MAGNITUDE)
     second_blank = _bin(tl.full((), 0, tl.uint32), table, multiplier, BINS, POINTS) + SPLIT * BINS
     first_blank = (
         _bin(tl.full((), ALL_ONES, tl.uint32), table, multiplier, BINS, POINTS) + SPLIT * BINS
@@ -192,7 +193,7 @@ def pool_shares(
         else:
             side = tl.where(centre >= level * unit, BINS, 0) * SPLIT
             first_counts = _count(first_counts, sums, slot + side, live, first_blank)
-            if MODE == _TERNARY or MODE == _MAGNITUDE:
+            if TWO_CODES:
                 slot = _bin(second, table, multiplier, BINS, POINTS) + side
                 second_counts = _count(second_counts, sums + SIZE // 2, slot, live, second_blank)
 
@@ -212,7 +213,7 @@ def pool_shares(
         tl.atomic_add(sums + SIZE // BINS - 1, tl.sum(members).to(tl.float64), sem="relaxed")
     elif MODE != _VARIANCE:
         _flush(first_counts, sums, first_blank)
-        if MODE == _TERNARY or MODE == _MAGNITUDE:
+        if TWO_CODES:
             _flush(second_counts, sums + SIZE // 2, second_blank)
 
 

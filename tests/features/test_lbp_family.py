@@ -86,8 +86,7 @@ def test_features_do_not_depend_on_the_batch_or_the_memory_layout(name, device, 
 @pytest.mark.parametrize(("points", "radius"), [(8, 1), (8, 2.5), (16, 4), (24, 3)])
 def test_codes_equal_scikit_images_on_binary_pages(points, radius):
     page, margin = binary_page(3), int(np.ceil(radius))
-    # With paper at 1 rather than 255, scikit-image's interpolation breaks no ties.
-    expected = local_binary_pattern(page // 255, points, radius)[margin:-margin, margin:-margin]
+    expected = local_binary_pattern(page, points, radius)[margin:-margin, margin:-margin]
     (codes,) = LBP(points, radius).codes(torch.from_numpy(page))
     np.testing.assert_array_equal(codes, expected)
 

@@ -1,0 +1,44 @@
+"""Check that the outputs agree with the peers', then print the tables of docs/benchmarks.md."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import descriptors, gpu, pipeline
+from benchmarks.measure import CORES, print_machine
+from benchmarks.workloads import source_files, workloads
+
+CPU_SECTIONS = ["peers", "variants", "grids", "rivals", "memory", "files", "cleaning", "start"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--pages", type=Path, help="a folder of real pages; default: synthetic")
+    parser.add_argument("--only", nargs="+", choices=[*CPU_SECTIONS, "gpu"], default=CPU_SECTIONS)
+    arguments = parser.parse_args()
+    print_machine()
+    with tempfile.TemporaryDirectory() as folder:
+        paths = source_files(arguments.pages, Path(folder), 128 * CORES)
+        sample = paths[:: max(1, len(paths) // max(16, 2 * CORES))]
+        pages = workloads(sample)
+        megapixels = sum(page.size for page in pages["grey"]) / len(sample) / 1e6
+        print(
+            f"{'Real' if arguments.pages else 'SYNTHETIC'} pages of {megapixels:.1f} MP on average"
+        )
+        sections = {
+            "peers": lambda: descriptors.against_peers(pages),
+            "variants": lambda: descriptors.variants(pages),
+            "grids": lambda: descriptors.grids(pages),
+            "rivals": lambda: descriptors.rivals(pages),
+            "memory": lambda: descriptors.memory(pages),
+            "files": lambda: pipeline.from_files(paths),
+            "cleaning": lambda: pipeline.cleaning(sample),
+            "start": lambda: pipeline.start_up(sample[0], Path(folder)),
+            "gpu": lambda: gpu.benchmark(pages, paths),
+        }
+        for name in arguments.only:
+            sections[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""From files to features, and the commands' start-up, on the CPU."""
+
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks import peers
+from benchmarks.measure import CORES, print_table, seconds
+from hwgender_torch.data.decode import read_page
+from hwgender_torch.data.files import find_files
+from hwgender_torch.data.preprocess import Preprocessor
+from hwgender_torch.features import MLBP
+from hwgender_torch.workflows.describe import describe_files
+
+HWGENDER = Path(sys.executable).with_name("hwgender")
+
+
+def decoding_rate(paths: list[Path]) -> float:
+    with ThreadPoolExecutor(CORES) as pool:
+        return len(paths) / seconds(lambda: list(pool.map(lambda p: read_page(p).shape, paths)), 2)
+
+
+def features_from_files(
+    paths: list[Path], preprocess: str, device: str
+) -> tuple[np.ndarray, float]:
+    """MLBP features, and pages a second."""
+    files = [file for path in paths for file in find_files(path)]
+    describe = partial(
+        describe_files, files, Preprocessor(preprocess), MLBP(), torch.device(device)
+    )
+    features = np.array([record.features for record in describe()])
+    return features, len(paths) / seconds(lambda: list(describe()), 3)
+
+
+def from_files(paths: list[Path]) -> None:
+    theirs, time = peers.on_every_core(peers.mlbp_of_file, paths[:: len(paths) // (8 * CORES)])
+    ours, paper = features_from_files(paths, "paper", "cpu")
+    np.testing.assert_allclose(ours[:: len(paths) // (8 * CORES)], theirs, atol=2e-2)
+    rates = {
+        "Pillow + Otsu + scikit-image": len(theirs) / time,
+        "ours, `preprocess=paper`": paper,
+        "ours, `preprocess=auto`": features_from_files(paths, "auto", "cpu")[1],
+        "decoding alone": decoding_rate(paths),
+    }
+    rows = (
+        [name, f"{rate:.1f}", f"{rate * time / len(theirs):.0f}x"] for name, rate in rates.items()
+    )
+    print_table("Files to MLBP features, cache off", ["Route", "Pages/s", "Speed-up"], rows)
+
+
+def cleaning(paths: list[Path]) -> None:
+    pages = [read_page(path) for path in paths]
+
+    def milliseconds(step: Callable[[Any], object], items: Sequence[Any]) -> str:
+        step(items[0])
+        return f"{1e3 * seconds(lambda: deque(map(step, items), 0)) / len(items):.1f}"
+
+    row = [
+        milliseconds(read_page, paths),
+        *(milliseconds(Preprocessor(n), pages) for n in ("paper", "auto")),
+    ]
+    print_table("Milliseconds a page, on one core", ["decoding", "`paper`", "`auto`"], [row])
+
+
+def start_up(page: Path, scratch: Path) -> None:
+    def run(*command: str | Path, status: int = 0) -> None:
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode != status:
+            raise SystemExit(f"{command} exited with {done.returncode}: {done.stderr}")
+
+    run(HWGENDER, "train", "cache_dir=null", f"output_dir={scratch}/run")
+    model, output = f"model={scratch}/run/model.safetensors", f"output_dir={scratch}/predicted"
+    commands = {
+        "`hwgender --help`": partial(run, HWGENDER, "--help"),
+        "a config mistake": partial(run, HWGENDER, "train", "features.points=99", status=2),
+        "`import torch`": partial(run, sys.executable, "-c", "import torch"),
+        "predicting one page": partial(
+            run, HWGENDER, "predict", model, f"data.root={page}", output, "overwrite=true"
+        ),
+    }
+    rows = ([name, f"{seconds(command, 6):.2f}"] for name, command in commands.items())
+    print_table("Start-up", ["Command", "Seconds"], rows)
