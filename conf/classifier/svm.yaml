@@ -2,3 +2,4 @@
 name: svm
 C: 10.0
 sigma: null  # kernel width; null searches 1..100 inside the training pages
+blend: false  # average the machines of all the widths searched, instead of keeping the best

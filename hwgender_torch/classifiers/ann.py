@@ -90,10 +90,7 @@ class ANN(Classifier):
     @torch.enable_grad()
     def _fit(self, data: TrainingSet) -> tuple[Decision, dict[str, Any]]:
         rows, inputs = data.X.shape
-        scaling = fit_scaling(data.X, [inputs])
-        z = torch.cat(
-            [torch.tensor(standardise(data.X[at], scaling)).float() for at in row_slices(rows)]
-        )
+        z, scaling = _inputs(data.X)
         y = torch.from_numpy(data.y)
         folds = validation_folds(
             data.y, data.groups, data.validation, np.random.default_rng(data.seed)
@@ -124,6 +121,18 @@ class ANN(Classifier):
         calibration = calibrate(best_scores.double().numpy(), held_out_y.numpy())
         decision = self._decision("mlp", scaling | weights | calibration.arrays)
         return decision, {"width": int(self.widths[best_width]), "epochs": best_epoch}
+
+
+def _inputs(X: np.ndarray) -> tuple[Tensor, Arrays]:
+    """z-scores, with rarely varying features damped, and the scaling that gives them."""
+    scaling = fit_scaling(X, [X.shape[1]])
+    z = np.concatenate(
+        [standardise(X[at], scaling).astype(np.float32) for at in row_slices(len(X))]
+    )
+    # AdamW moves all weights equally fast, so a few huge z-scores would outweigh the real signal.
+    # Their mean size is 0.8 for a Gaussian feature, and tends to 0 for a rare one.
+    damping = np.abs(z).mean(axis=0) / 0.8
+    return torch.from_numpy(z * damping), scaling | {"weight": scaling["weight"] * damping}
 
 
 def _losses(scores: Tensor, y: Tensor) -> Tensor:

@@ -96,9 +96,10 @@ def _rbf_scores(decision: Decision, X: np.ndarray) -> np.ndarray:
     arrays, settings = decision.arrays, decision.settings
     z = standardise(X, arrays)
     scores = arrays["intercept"]
-    for block, dual in zip(block_slices(settings["blocks"]), arrays["dual"], strict=True):
+    for block, duals in zip(block_slices(settings["blocks"]), arrays["dual"], strict=True):
         distances = squared_distances(z[:, block], arrays["support"][:, block])
-        scores = scores + gaussian(distances, settings["sigma"]) @ dual
+        for sigma, dual in zip(settings["sigmas"], duals, strict=True):
+            scores = scores + gaussian(distances, sigma) @ dual
     return scores
 
 

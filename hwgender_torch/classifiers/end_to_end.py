@@ -54,7 +54,7 @@ class Progress(nn.Module):
 
 
 class EndToEnd(Classifier):
-    """Stops on, and is calibrated on, the validation pages or else a quarter of the groups."""
+    """Stops on, and is calibrated on, the validation pages or else one inner fold."""
 
     epochs: int
     patience: int

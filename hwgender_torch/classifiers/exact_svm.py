@@ -1,6 +1,7 @@
 """scikit-learn's SVC at many kernel widths, from one distance matrix for each block."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from sklearn import config_context
@@ -11,6 +12,13 @@ from hwgender_torch.classifiers.decision import Arrays, block_slices, gaussian, 
 from hwgender_torch.classifiers.inner_folds import Fold
 
 
+class Trial(NamedTuple):
+    """Each row's scores while it was held out, and the calibration fitted to them."""
+
+    scores: np.ndarray
+    calibration: Calibration
+
+
 class ExactSVM:
     def __init__(
         self, z: np.ndarray, y: np.ndarray, folds: list[Fold], blocks: Sequence[int], C: float
@@ -18,34 +26,38 @@ class ExactSVM:
         self.z, self.y, self.folds, self.C = z, y, folds, C
         self.classes = int(y.max()) + 1
         self.distances = [squared_distances(z[:, at], z[:, at]) for at in block_slices(blocks)]
-        self._calibrations: dict[float, Calibration] = {}
+        self._trials: dict[float, Trial] = {}
 
     @property
     def usual_sigma(self) -> float:
         """The width at which rows the mean squared distance apart have a kernel of 1/e."""
         return float(np.sqrt(np.mean([block.mean() for block in self.distances]) / 2))
 
-    def calibration(self, sigma: float) -> Calibration:
-        """Fitted to the scores of each fold's held-out rows."""
-        if sigma not in self._calibrations:
+    def trial(self, sigma: float) -> Trial:
+        if sigma not in self._trials:
             kernel = self._kernel(sigma)
             scores = np.empty((len(self.y), self.classes))
             for train, held_out in self.folds:
                 to_train = kernel.compress(train, axis=1)
                 dual, intercept = self._solve(to_train[train], self.y[train])
                 scores[held_out] = to_train[held_out] @ dual + intercept
-            self._calibrations[sigma] = calibrate(scores, self.y)
-        return self._calibrations[sigma]
+            self._trials[sigma] = Trial(scores, calibrate(scores, self.y))
+        return self._trials[sigma]
 
-    def fit(self, sigma: float) -> Arrays:
-        """The arrays of an `rbf` Decision, from all the rows."""
-        dual, intercept = self._solve(self._kernel(sigma), self.y)
-        support, blocks = dual.any(axis=1), len(self.distances)
+    def fit(self, weights: dict[float, float]) -> Arrays:
+        """The arrays of an `rbf` Decision: a weighted sum of machines, one for each sigma."""
+        duals, intercepts, scores = [], [], []
+        for sigma, weight in weights.items():
+            dual, intercept = self._solve(self._kernel(sigma), self.y)
+            duals.append(weight * dual)
+            intercepts.append(weight * intercept)
+            scores.append(weight * self.trial(sigma).scores)
+        support, blocks = np.any(duals, axis=(0, 2)), len(self.distances)
         return {
             "support": self.z[support],
-            "dual": np.stack([dual[support] / blocks] * blocks),
-            "intercept": intercept,
-            **self.calibration(sigma).arrays,
+            "dual": np.stack([np.stack(duals)[:, support] / blocks] * blocks),
+            "intercept": np.sum(intercepts, axis=0),
+            **calibrate(np.sum(scores, axis=0), self.y).arrays,
         }
 
     def _kernel(self, sigma: float) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 logger = logging.getLogger(__name__)
 
-MAX_FOLDS = 4
+MAX_FOLDS = 3
 
 
 class Fold(NamedTuple):

@@ -56,9 +56,9 @@ def fit_nystroem(
     scores = np.concatenate([embed(rows) @ weights for rows in chunks(held_out)])
     weights = add_and_solve(~train)
 
-    dual = np.empty((len(blocks), count, data.classes))
+    dual = np.empty((len(blocks), 1, count, data.classes))
     for index, (_, nystroem) in enumerate(maps):
         own = weights[index * count : (index + 1) * count]
-        dual[index, nystroem.component_indices_] = nystroem.normalization_.T @ own
+        dual[index, 0, nystroem.component_indices_] = nystroem.normalization_.T @ own
     calibration = calibrate(scores, data.y[held_out])
     return {"support": landmarks, "dual": dual, "intercept": weights[-1], **calibration.arrays}

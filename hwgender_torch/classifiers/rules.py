@@ -3,6 +3,7 @@
 from hwgender_torch.errors import InputError
 from hwgender_torch.features.rules import MODEL
 from hwgender_torch.rules import (
+    FLAG,
     POSITIVE,
     TEXT,
     Rule,
@@ -18,7 +19,7 @@ _TRAINING = {"epochs": whole(1), "learning_rate": POSITIVE, "weight_decay": numb
 _END_TO_END = {**_TRAINING, "patience": whole(1), "batch_size": whole(2)}
 
 RULES: dict[str, dict[str, Rule]] = {
-    "svm": {"C": POSITIVE, "sigma": optional(POSITIVE)},
+    "svm": {"C": POSITIVE, "sigma": optional(POSITIVE), "blend": FLAG},
     "ann": {"widths": list_of(whole(1, 4096)), **_TRAINING},
     "cnn": {"channels": list_of(whole(1, 2048)), **_END_TO_END},
     "finetune": {"model": MODEL, "weights": optional(TEXT), **_END_TO_END},
