@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 
 from hwgender_torch.errors import InputError
 
@@ -19,6 +20,8 @@ def show_messages() -> None:
     logger = logging.getLogger("hwgender_torch")
     logger.setLevel(logging.INFO)
     logger.addHandler(_HANDLER)
+    # Pillow warns of pages that are within our own pixel limit.
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")
 
 
 def cause_of(error: BaseException) -> str | None:
