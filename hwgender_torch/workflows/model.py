@@ -22,7 +22,7 @@ from hwgender_torch.workflows.describe import Timings, describe_files
 from hwgender_torch.workflows.devices import resolve_device
 from hwgender_torch.workflows.page_reader import Source, as_sources
 
-Input = str | PathLike[str] | np.ndarray
+Input = str | PathLike[str] | np.ndarray | torch.Tensor
 
 PAGES_AT_ONCE = 64
 
@@ -59,8 +59,9 @@ class Model:
 
         Several may be given. An array's `path` is "array <index>".
         """
-        items = [source] if isinstance(source, str | PathLike | np.ndarray) else source
-        return list(self.stream(as_sources(items)))
+        if isinstance(source, str | PathLike | np.ndarray | torch.Tensor):
+            source = [source]
+        return list(self.stream(as_sources(source)))
 
     def stream(
         self, files: Sequence[Source], timings: Timings | None = None

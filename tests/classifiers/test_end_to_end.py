@@ -130,6 +130,17 @@ def test_finetuning_starts_from_the_file_and_then_needs_it_no_more(tmp_path, dev
         tuned.fit(X, y)
 
 
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [("test_resnet", "do not fit test_resnet"), ("local-dir:x", "classifier.model must be")],
+)
+def test_a_saved_network_that_cannot_be_rebuilt_is_refused(model, cause):
+    X, _ = slanted(2)
+    settings = {"features": X.shape[1], "patch_size": SIZE, "model": model}
+    with pytest.raises(InputError, match=cause):
+        Decision("network", ["a", "b"], settings, {}).probabilities(X)
+
+
 def test_other_features_are_refused():
     X, y = slanted(8)
     for wrong in X.astype(np.float32), X[:, :-1]:

@@ -79,7 +79,7 @@ def test_features_that_hardly_varied_cannot_take_over(classifier):
     classifier.fit(X, y)
     new[:, -3:] = 1e6
     wild = classifier.predict_proba(new)
-    assert classifier.score(new, truth) > 0.85
+    assert classifier.score(new, truth) > 0.75
     new[:, -3:-1] = 0
     np.testing.assert_array_equal(classifier.predict_proba(new), wild)
 

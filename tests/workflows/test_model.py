@@ -92,7 +92,8 @@ def test_paths_folders_and_arrays_agree(saved, pages, tmp_path, monkeypatch):
     assert abs(expected[0, 0] - expected[1, 0]) > 1e-6
     for source in pages[:2], [str(folder / "3.png"), pages[1]]:
         np.testing.assert_allclose(probabilities(model.predict(source)), expected, 1e-10)
-    assert model.predict(blank) == [Prediction("array 0", 1, "blank")]
+    for source in blank, torch.from_numpy(blank):
+        assert model.predict(source) == [Prediction("array 0", 1, "blank")]
     assert model.predict([]) == []
     with pytest.raises(InputError, match="2-D uint8"):
         model.predict(np.zeros((240, 320, 3), np.uint8))
