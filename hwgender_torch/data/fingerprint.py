@@ -46,9 +46,9 @@ def _strokes_along_lines(ink: np.ndarray) -> int:
 
 
 def _frame(amounts: np.ndarray) -> Taps:
-    positions = np.arange(len(amounts))
-    centre = np.average(positions, weights=amounts)
+    positions, shares = np.arange(len(amounts)), amounts / amounts.sum()
+    centre = positions @ shares
     # Evenly spread ink spans four mean deviations.
-    step = 5 * np.average(abs(positions - centre), weights=amounts) / SIDE
+    step = 5 * (abs(positions - centre) @ shares) / SIDE
     centres = centre + (np.arange(SIDE) - (SIDE - 1) / 2) * step
     return gaussian_taps(len(amounts), centres, max(0.6 * step, 0.6))

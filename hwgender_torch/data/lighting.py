@@ -34,11 +34,11 @@ def find_lighting(grey: np.ndarray) -> Lighting:
     cells = cell_means(grey, cell)
 
     ground = cv2.medianBlur(cells, 5)
+    grain = quantile(cv2.absdiff(cells[::2], ground[::2]), 0.5)
     darker, lighter = cv2.subtract(ground, cells), cv2.subtract(cells, ground)
     inverted = cv2.norm(lighter) > 1.25 * cv2.norm(darker)
     if inverted:
         cells = cell_means(~grey, cell)
-    grain = quantile(darker[::2] | lighter[::2], 0.5)
 
     paper = paper_level(cells)
     depth = cv2.subtract(paper, cells)

@@ -16,6 +16,8 @@ from hwgender_torch.ops.cleaning import Taps, gaussian_taps, mix_rows
 SPACING = 30.0
 BLUR = 1.2
 MARGIN = 48
+# The shares of the ink that may fall outside the frame, on each side.
+TAIL = np.linspace(0.001, 0.01, 32)
 # The blur that any decoded image has already, in its own pixels.
 OWN_BLUR = 0.4
 # Zooms come in steps, so that near-copies of a page are sampled on the very same grid.
@@ -106,7 +108,7 @@ def _spacing(ink: np.ndarray, row_step: int) -> float:
 def _span(amounts: np.ndarray) -> np.ndarray:
     """Where the ink starts and ends, averaged over its outer 1% so that no speck decides."""
     below = amounts.cumsum()
-    tail = np.linspace(0.001, 0.01, 32) * below[-1]
+    tail = TAIL * below[-1]
     return np.searchsorted(below, [tail, below[-1] - tail]).mean(axis=1)
 
 

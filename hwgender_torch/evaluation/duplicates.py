@@ -12,7 +12,8 @@ import numpy as np
 from hwgender_torch.data.fingerprint import SIDE
 
 CODE_SIDE = 16
-MIN_LIKENESS = 0.55
+MIN_LIKENESS = 0.6
+SHARED_DIRECTIONS = 16
 MAX_DISAGREEMENT = 0.2
 # Candidates are verified best first, until this many have failed or passed.
 MAX_MISSES = 2
@@ -61,23 +62,30 @@ def _codes(fingerprints: Sequence[bytes]) -> np.ndarray:
     return codes
 
 
+def _own_parts(codes: np.ndarray) -> np.ndarray:
+    """The codes less their principal directions, which hold a shared form and its slight turns."""
+    _, directions = np.linalg.eigh(codes.T @ codes)
+    return _unit(codes @ directions[:, : CODE_SIDE**2 - min(SHARED_DIRECTIONS, len(codes) // 4)])
+
+
 def _shortlists(
     fingerprints: Sequence[bytes], others: Sequence[bytes] | None
 ) -> Iterator[tuple[int, list[int]]]:
-    """Each page that has look-alikes, with their indices, the most alike first."""
+    """Each page that has look-alikes, with their indices, the likeliest copy first."""
     count = len(fingerprints)
-    codes = _codes([*fingerprints, *(() if others is None else others)])
-    # Take out what the corpus shares, such as a form. A few pages say little about that.
-    codes = _unit(codes - codes.sum(axis=0) / (len(codes) + 100))
+    codes = _unit(_codes([*fingerprints, *(() if others is None else others)]))
+    own = _own_parts(codes)
     for top in range(0, count, BLOCK_ROWS):
-        first = top if others is None else count
-        likeness = codes[top : min(top + BLOCK_ROWS, count)] @ codes[first:].T
+        first, offset = (top, top) if others is None else (count, 0)
+        alike = codes[top : min(top + BLOCK_ROWS, count)] @ codes[first:].T >= MIN_LIKENESS
         if others is None:
-            likeness[np.tril_indices(len(likeness))] = 0
-        for row in np.flatnonzero(likeness.max(axis=1, initial=0) >= MIN_LIKENESS):
-            alike = np.flatnonzero(likeness[row] >= MIN_LIKENESS)
-            best = alike[np.argsort(-likeness[row, alike], kind="stable")[:MAX_COPIES]]
-            yield top + int(row), (best + (top if others is None else 0)).tolist()
+            alike[np.tril_indices(len(alike))] = False
+        rows = np.flatnonzero(alike.any(axis=1))
+        for row, ranks in zip(rows, -own[top + rows] @ own[first:].T, strict=True):
+            found = np.flatnonzero(alike[row])
+            if len(found) > MAX_COPIES:
+                found = found[np.argpartition(ranks[found], MAX_COPIES)[:MAX_COPIES]]
+            yield top + int(row), (offset + found[np.argsort(ranks[found])]).tolist()
 
 
 def _disagreement(first: bytes, second: bytes) -> float:
@@ -87,8 +95,8 @@ def _disagreement(first: bytes, second: bytes) -> float:
     fixed, moving = _image(first), _image(second)
     try:
         stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 1e-3
-        warp = np.eye(2, 3, dtype=np.float32)
-        _, warp = cv2.findTransformECC(fixed, moving, warp, cv2.MOTION_AFFINE, stop)
+        unmoved = np.eye(2, 3, dtype=np.float32)
+        _, warp = cv2.findTransformECC(fixed, moving, unmoved, cv2.MOTION_AFFINE, stop)
     except cv2.error:  # OpenCV's way to say that they do not align.
         return 1.0
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP

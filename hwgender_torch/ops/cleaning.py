@@ -3,6 +3,7 @@
 The arithmetic is integer, so both give the same pixels.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -35,25 +36,34 @@ class Lighting(NamedTuple):
     inverted: bool
 
 
-def _taps(lines: np.ndarray, weights: np.ndarray, length: int) -> Taps:
-    # Rounding the running sum makes each line's weights add up to exactly ONE.
-    running = weights.cumsum(axis=1)
-    rounded = np.rint(running * (ONE / running[:, -1:]))
-    whole = np.diff(rounded, axis=1, prepend=0) * ((lines >= 0) & (lines < length))
-    return Taps(lines.clip(0, length - 1).astype(np.int32), whole.astype(np.uint16))
+@kernel
+def _whole_taps(firsts: np.ndarray, shares: np.ndarray, length: int) -> tuple[np.ndarray, ...]:
+    lines, weights = np.empty(shares.shape, np.int32), np.empty(shares.shape, np.uint16)
+    for i, first in enumerate(firsts):
+        scale, running, given = ONE / shares[i].sum(), 0.0, 0
+        for tap, share in enumerate(shares[i]):
+            # Rounding the running sum makes each line's weights add up to exactly ONE.
+            running += share
+            weight = round(running * scale) - given
+            given += weight
+            lines[i, tap] = min(max(first + tap, 0), length - 1)
+            weights[i, tap] = weight if 0 <= first + tap < length else 0
+    return lines, weights
 
 
 def box_taps(length: int, cell: int) -> Taps:
     """Means of `cell` lines each. The last cell may have fewer."""
-    lines = np.arange(0, length, cell)[:, None] + np.arange(cell)
-    return _taps(lines, lines < length, length)
+    firsts = np.arange(0, length, cell)
+    inside = firsts[:, None] + np.arange(cell) < length
+    return Taps(*_whole_taps(firsts, inside.astype(np.float64), length))
 
 
 def gaussian_taps(length: int, centres: np.ndarray, sigma: float) -> Taps:
     """Gaussian means around fractional `centres`. Lines beyond 0..length count as zero."""
-    reach = int(np.ceil(2.5 * sigma))
-    lines = np.floor(centres)[:, None] + np.arange(1 - reach, reach + 1)
-    return _taps(lines, np.exp(-0.5 * ((lines - centres[:, None]) / sigma) ** 2), length)
+    reach = math.ceil(2.5 * sigma)
+    firsts = np.floor(centres).astype(np.int64) + (1 - reach)
+    distances = (firsts - centres)[:, None] + np.arange(2 * reach)
+    return Taps(*_whole_taps(firsts, np.exp(-0.5 * (distances / sigma) ** 2), length))
 
 
 @kernel
