@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Self
 
 import torch
@@ -12,16 +13,19 @@ from hwgender_torch.errors import InputError
 from hwgender_torch.features import State
 from hwgender_torch.features.base import Descriptor, Pages
 from hwgender_torch.ops.backbones import load_backbone
+from hwgender_torch.ops.channel_moments import ChannelMoments
 from hwgender_torch.ops.ink import as_array, ink_tiles
 from hwgender_torch.rules import Spec
 
 # Pixels in one forward pass, which bounds memory. The CPU is fastest within its cache.
 _CPU_PIXELS = 4 * 224**2
 _GPU_PIXELS = 64 * 224**2
+# This many channels already have 130,816 correlations.
+_MAX_CORRELATED = 512
 
 
 class Backbone(Descriptor):
-    """The mean, and by default the standard deviation, of each channel of the chosen layers.
+    """Statistics of the chosen layers' channels: `mean`, `mean_std` or their `correlation`.
 
     `model` is a timm name or torchvision/<name>, and `weights` an optional local file. `layers`
     names submodules; None means the network's own pooled output. The page is rescaled by `scale`
@@ -45,7 +49,7 @@ class Backbone(Descriptor):
             model=model, weights=weights, layers=layers, pooling=pooling, scale=scale, size=size
         )
         self.layers, self.scale, self.size = layers, scale, size
-        self.statistics = pooling.split("_")
+        self.statistics, self.pairs = pooling.split("_"), pooling == "correlation"
         self.network = load_backbone(model, weights, state is None, size=size, layers=layers)
         if state is not None:
             self._restore(state)
@@ -55,6 +59,11 @@ class Backbone(Descriptor):
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"{model} cannot take tiles of size {size}: {error}") from error
         self.channels = {layer: output.shape[-1] for layer, output in outputs.items()}
+        if self.pairs and (widest := max(self.channels.values())) > _MAX_CORRELATED:
+            raise InputError(
+                f"pooling=correlation takes layers of at most {_MAX_CORRELATED} channels, "
+                f"not {widest}: choose earlier layers"
+            )
 
     def _restore(self, state: State) -> None:
         try:
@@ -76,10 +85,10 @@ class Backbone(Descriptor):
     @property
     def feature_names(self) -> list[str]:
         return [
-            f"{layer}_{statistic}_{channel}"
+            f"{layer}_{statistic}_{'_'.join(channels)}"
             for layer, count in self.channels.items()
             for statistic in self.statistics
-            for channel in range(count)
+            for channels in combinations(map(str, range(count)), 2 if self.pairs else 1)
         ]
 
     def describe(self, pages: Pages) -> Tensor:
@@ -93,18 +102,13 @@ class Backbone(Descriptor):
         if len(tiles) == 0:
             return torch.zeros(len(self.feature_names), device=page.device)
         step = max(1, (_GPU_PIXELS if page.is_cuda else _CPU_PIXELS) // self.size**2)
-        moments: dict[str, list[Tensor]] = {layer: [] for layer in self.channels}
+        moments = {layer: ChannelMoments(self.pairs) for layer in self.channels}
         for chunk in tiles.split(step):
             for layer, output in self._activations(chunk).items():
-                mean = output.mean(1, keepdim=True)
-                moments[layer].append(torch.cat([mean, (output - mean).square().mean(1, True)], 1))
-        features = []
-        for chunks in moments.values():
-            means, variances = torch.cat(chunks).unbind(1)
-            spread = variances.mean(0) + means.var(0, correction=0)
-            pooled = {"mean": means.mean(0), "std": spread.sqrt()}
-            features += [pooled[statistic] for statistic in self.statistics]
-        return torch.cat(features)
+                moments[layer].add(output.flatten(0, 1))
+        return torch.cat(
+            [getattr(layer, name)() for layer in moments.values() for name in self.statistics]
+        )
 
     def _activations(self, tiles: Tensor) -> dict[str, Tensor]:
         """Each layer's output as (tiles, positions, channels)."""

@@ -102,7 +102,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "model": MODEL,
         "weights": optional(TEXT),
         "layers": optional(list_of(TEXT)),
-        "pooling": one_of("mean", "mean_std"),
+        "pooling": one_of("mean", "mean_std", "correlation"),
     },
     "patches": {**_TILES, "count": whole(1, 256)},
     "fusion": {"parts": _PARTS, **dict.fromkeys(_FUSION_STEPS, _WHICH_PARTS)},

@@ -2,7 +2,9 @@
 
 import os
 import sys
+from itertools import combinations
 
+import numpy as np
 import pytest
 import timm
 import torch
@@ -13,6 +15,7 @@ from hwgender_torch.data.demo import draw_page
 from hwgender_torch.errors import InputError
 from hwgender_torch.features import Backbone, build_descriptor
 from hwgender_torch.ops.backbones import load_backbone
+from hwgender_torch.ops.channel_moments import ChannelMoments
 from hwgender_torch.ops.ink import ink_tiles
 
 LAYERS = ["layer1", "layer2"]
@@ -65,6 +68,24 @@ def test_pooling_matches_timms_own_feature_maps(resnet, page):
     expected = [s for m in maps for s in (m.mean((0, 2, 3)), m.std((0, 2, 3), correction=0))]
     torch.testing.assert_close(descriptor([page])[0], torch.cat(expected), atol=1e-5, rtol=1e-4)
     assert len(set(descriptor.feature_names)) == len(torch.cat(expected))
+
+    descriptor = Backbone("test_resnet", path, ["layer2"], "correlation", scale=2, size=160)
+    correlations = maps[1].transpose(0, 1).flatten(1).double().corrcoef().nan_to_num()
+    values = dict(zip(descriptor.feature_names, descriptor([page])[0].tolist(), strict=True))
+    pairs = combinations(range(len(correlations)), 2)
+    expected = {f"layer2_correlation_{a}_{b}": correlations[a, b].item() for a, b in pairs}
+    assert values == pytest.approx(expected, abs=1e-4)
+
+
+def test_moments_survive_large_means_and_constant_channels():
+    rows = np.random.default_rng(0).normal([1000, 0, 0.1, 0], [1, 2, 0, 0], (999, 4)).astype("f4")
+    rows[:, 1] += rows[:, 0]
+    moments = ChannelMoments(pairs=True)
+    for chunk in torch.from_numpy(rows).split(100):
+        moments.add(chunk)
+    np.testing.assert_allclose(moments.std(), rows.std(0, dtype=float), atol=1e-5)
+    expected = [np.corrcoef(rows[:, :2].T)[0, 1], 0, 0, 0, 0, 0]
+    np.testing.assert_allclose(moments.correlation(), expected, rtol=1e-4)
 
 
 @torch.no_grad()
