@@ -82,6 +82,13 @@ class PatchNetwork(nn.Module):
         return torch.stack(pages).double().cpu().numpy()
 
 
+class _Ink(nn.Module):
+    """Makes paper 0, as the convolutions' padding is."""
+
+    def forward(self, patches: Tensor) -> Tensor:
+        return 1 - patches
+
+
 def _small_cnn(channels: Sequence[int]) -> nn.Module:
     """Stages that each halve the patch, then the mean of each channel."""
     stages = [
@@ -92,4 +99,4 @@ def _small_cnn(channels: Sequence[int]) -> nn.Module:
         )
         for index, (before, after) in enumerate(pairwise([1, *channels]))
     ]
-    return nn.Sequential(*stages, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    return nn.Sequential(_Ink(), *stages, nn.AdaptiveAvgPool2d(1), nn.Flatten())
