@@ -16,7 +16,7 @@ from hwgender_torch.ops.cleaning import Lighting, Taps
 from hwgender_torch.rules import Spec
 
 # Raise it whenever the pixels change: it retires cached features.
-VERSION = 2
+VERSION = 3
 
 _LEVELS = np.arange(256)
 

@@ -13,7 +13,7 @@ from hwgender_torch.errors import UnusablePageError
 from hwgender_torch.ops.cleaning import Taps, gaussian_taps, mix_rows
 
 # In pixels of a cleaned page. SPACING is that of ordinary writing scanned at 300 dpi.
-SPACING = 30.0
+SPACING = 24.0
 BLUR = 1.2
 MARGIN = 48
 # The shares of the ink that may fall outside the frame, on each side.
@@ -91,7 +91,7 @@ def _is_speckle(ink: np.ndarray, rows_below: np.ndarray) -> bool:
 
 
 def _spacing(ink: np.ndarray, row_step: int) -> float:
-    """The trimmed mean distance from one pen stroke to the next along a row.
+    """The interquartile mean distance from one pen stroke to the next along a row.
 
     It needs no second line and no joined or separate letters, and ruled lines do not move it.
     """
@@ -99,7 +99,7 @@ def _spacing(ink: np.ndarray, row_step: int) -> float:
     rows = starts // max(1, ink.shape[1] - 1)
     gaps = np.sort(np.diff(starts)[rows[1:] == rows[:-1]].astype(np.int32))
     if len(gaps) * row_step >= MIN_GAPS:
-        spacing = float(gaps[len(gaps) // 10 : len(gaps) * 9 // 10].mean())
+        spacing = float(gaps[len(gaps) // 4 : len(gaps) * 3 // 4].mean())
         if len(gaps) * row_step >= MIN_STROKES * spacing:
             return spacing
     raise UnusablePageError("too little ink")
