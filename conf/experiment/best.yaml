@@ -14,4 +14,4 @@ features:
 preprocess:
   binarise: false
 classifier:
-  C: 1.0
+  blend: true

@@ -11,4 +11,4 @@ features:
     hinge: {name: hinge, legs: [5, 10, 20], directions: 24}
   sqrt: true
 classifier:
-  C: 1.0
+  blend: true
