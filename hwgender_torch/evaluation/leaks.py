@@ -21,11 +21,11 @@ def straddling(pages: pd.DataFrame, column: str, split: str) -> list[str]:
     return list(outside[outside.isin(pages.loc[inside, column])].unique())
 
 
-def refuse_straddling(pages: pd.DataFrame, column: str, split: str) -> None:
+def refuse_straddling(pages: pd.DataFrame, column: str, split: str, way_out: str) -> None:
     if both := straddling(pages, column, split):
         raise InputError(
             f"the given split leaks: it has {counted(len(both), column)} both in the {split} pages "
-            f"and outside them ({listed(both)}). Put each {column} on one side, or remove the split"
+            f"and outside them ({listed(both)}). Put each {column} on one side, or {way_out}"
         )
 
 

@@ -70,11 +70,12 @@ def link_pages(pages: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
 
 def plan_training(pages: pd.DataFrame, protocol: Protocol, seed: int) -> Plan:
     protocol.check(pages)
+    notes = valid_notes(pages, protocol)
     pages = protocol.with_split(pages)
     method = protocol.method(pages)
     pages, copies = link_pages(pages)
     pages["status"] = leaks.without_test_copies(pages, copies)
-    notes = leaks.copy_notes(pages, copies) + _split_notes(pages, method)
+    notes += leaks.copy_notes(pages, copies) + _split_notes(pages, method)
 
     # Blank and small pages keep their places, so that folds are the same under every descriptor.
     labelled = pages["label"].notna() & ~pages["broken"]
@@ -141,8 +142,15 @@ def _deal(pages: pd.DataFrame, protocol: Protocol, seed: int) -> np.ndarray:
     return folds[:, pages["unit"]]
 
 
+def valid_notes(pages: pd.DataFrame, protocol: Protocol) -> list[str]:
+    note = "No labelled page is marked test, so the valid pages serve as the test pages."
+    return [note] * protocol.scores_valid(pages)
+
+
 def _split_notes(pages: pd.DataFrame, method: str) -> list[str]:
     notes = []
+    if method == "cv" and (pages["split"] == "valid").any():
+        notes.append("The train and valid pages were cross-validated together.")
     dropped = pages["path"][pages["status"].isin([leaks.COPY_OF_TEST, leaks.WRITER_OF_COPY])]
     if len(dropped):
         notes.append(

@@ -14,6 +14,10 @@ ICDAR2013_WRITERS = {"train": range(1, 283), "test": range(283, 476)}
 _COLUMNS = ("label", "writer", "group", "split", "script", "text")
 
 
+def _is_marked(pages: pd.DataFrame, split: str = "test") -> bool:
+    return bool((pages["label"].notna() & (pages["split"] == split)).any())
+
+
 @dataclass(frozen=True)
 class Protocol:
     name: str = "auto"
@@ -30,11 +34,18 @@ class Protocol:
         return cls(**spec)
 
     def with_split(self, pages: pd.DataFrame) -> pd.DataFrame:
-        """Mark the 2013 contest's test writers, if it is asked for and the corpus marks no test."""
-        if self.name != "icdar2013" or (pages["split"] == "test").any():
+        """Mark the test pages that the protocol implies, where the corpus marks none."""
+        if self.scores_valid(pages):
+            test = pages["split"] == "valid"
+        elif self.name == "icdar2013" and not (pages["split"] == "test").any():
+            test = pd.to_numeric(pages["writer"], errors="coerce").isin(ICDAR2013_WRITERS["test"])
+        else:
             return pages
-        test = pd.to_numeric(pages["writer"], errors="coerce").isin(ICDAR2013_WRITERS["test"])
         return pages.assign(split=pages["split"].mask(test, "test"))
+
+    def scores_valid(self, pages: pd.DataFrame) -> bool:
+        """A holdout that is asked for by name scores the valid pages if it has no others."""
+        return self.name == "holdout" and _is_marked(pages, "valid") and not _is_marked(pages)
 
     def check(self, pages: pd.DataFrame) -> None:
         """Refuse a corpus that cannot be trained on this way. Needs only its label table."""
@@ -43,18 +54,18 @@ class Protocol:
             raise InputError("no page has a label: use class folders, or give data.labels")
         self.may_train(pages)
         self.may_test(pages)
-        refuse_straddling(pages, "writer", "test")
+        refuse_straddling(pages, "writer", "test", "remove the split")
         if self.method(pages) == "holdout":
-            refuse_straddling(pages, "group", "test")
-            refuse_straddling(pages, "writer", "valid")
+            refuse_straddling(pages, "group", "test", "set protocol=cv")
+            refuse_straddling(pages, "writer", "valid", "set protocol=cv")
 
     def method(self, pages: pd.DataFrame) -> str:
         """How a model trained on this corpus is measured: "holdout" or "cv"."""
-        has_test = (pages["label"].notna() & (pages["split"] == "test")).any()
+        has_test = _is_marked(pages)
         if self.name == "holdout" and not has_test:
             marked = listed(sorted(pages["split"][pages["label"].notna()].dropna().unique()))
             raise InputError(
-                "protocol=holdout needs labelled test pages, in a test folder or a split column; "
+                "protocol=holdout needs labelled test or valid pages, by folder or split column; "
                 f"the labelled pages' splits are: {marked or 'none'}. Use protocol=auto"
             )
         return "holdout" if has_test and self.name != "cv" else "cv"

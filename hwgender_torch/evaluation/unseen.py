@@ -4,7 +4,7 @@ import pandas as pd
 
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation import leaks
-from hwgender_torch.evaluation.plan import UNLABELLED, Plan, link_pages, tally
+from hwgender_torch.evaluation.plan import UNLABELLED, Plan, link_pages, tally, valid_notes
 from hwgender_torch.evaluation.protocol import Protocol
 from hwgender_torch.evaluation.seen import Seen
 from hwgender_torch.evaluation.units import find_units
@@ -37,11 +37,12 @@ def plan_evaluation(
     pages: pd.DataFrame, protocol: Protocol, classes: list[str], seen: Seen
 ) -> Plan:
     scope = pages_in_scope(pages, protocol, classes)
+    notes = valid_notes(pages, protocol)
     pages, copies = link_pages(protocol.with_split(pages))
     labelled = scope & pages["label"].notna() & ~pages["broken"]
     verdicts = leaks.recognise(pages, seen, trust_ids=protocol.exclude_seen != "copies")
     known = verdicts[labelled & (verdicts != "ok")]
-    notes = leaks.copy_notes(pages, copies)
+    notes += leaks.copy_notes(pages, copies)
     if len(known):
         notes.append(_seen_note(known, protocol))
     if seen.outdated:
@@ -54,7 +55,7 @@ def plan_evaluation(
     if scored.empty:
         way_out = "Use other pages, or protocol.exclude_seen=none to score these regardless"
         raise InputError(
-            f"no page is left to score. {notes[-1]} {way_out}"
+            f"no page is left to score. {_seen_note(known, protocol)} {way_out}"
             if len(known)
             else f"no page is left to score; the pages are: {tally(pages[scope])}"
         )

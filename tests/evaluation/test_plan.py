@@ -82,13 +82,26 @@ def test_validation_pages_are_marked_only_for_a_holdout():
     assert plan_of(pages, name="cv").validation is None
 
 
+def test_without_test_pages_only_a_named_holdout_scores_the_valid_ones():
+    pages = quwi_table()
+    pages.loc[:39, "split"] = "valid"
+    auto, holdout = plan_of(pages), plan_of(pages, name="holdout")
+    assert auto.pages["test"].all() and "cross-validated together" in auto.notes[0]
+    assert holdout.pages["test"].tolist() == [True] * 40 + [False] * 120
+    assert holdout.pages["train"].equals(~holdout.pages["test"])
+    assert holdout.validation is None and "valid pages serve as the test" in holdout.notes[0]
+    pages.loc[40, "split"] = "valid"
+    with pytest.raises(InputError, match="1 writer both"):
+        plan_of(pages, name="holdout")
+
+
 @pytest.mark.parametrize(
     ("change", "protocol", "message"),
     [
         ({"script": None}, {"test_script": "arabic"}, "script column.*label, writer, split, text"),
         ({}, {"train_script": "hebrew"}, "hebrew matches no page.*arabic, english"),
         ({}, {"text": "same"}, "fixed, free"),
-        ({}, {"name": "holdout"}, "needs labelled test pages.*train"),
+        ({}, {"name": "holdout"}, "needs labelled test or valid pages.*train"),
         ({}, {"folds": 21}, "too small for 21 folds.*protocol.folds=20"),
         ({"label": "male"}, {}, "two or more classes"),
         ({"label": None}, {}, "no page has a label"),
@@ -96,7 +109,7 @@ def test_validation_pages_are_marked_only_for_a_holdout():
         ({"split": ["test"] + ["train"] * 159}, {}, r"1 writer both in the test.*\(1\)"),
         ({"split": ["test"] + ["train"] * 159}, {"name": "cv"}, "1 writer both"),
         ({"split": ["test"] * 4 + ["valid"] + ["train"] * 155}, {}, "both in the valid"),
-        ({"split": ["test"] * 4 + ["train"] * 156, "group": "g"}, {}, "1 group both"),
+        ({"split": ["test"] * 4 + ["train"] * 156, "group": "g"}, {}, "1 group both.*cv"),
         (
             {
                 "split": ["test"] * 4 + ["train"] * 156,
