@@ -25,6 +25,8 @@ def dispatch(command: Command, options: Namespace) -> int:
         return _clear_cache(command, options.arguments)
     plan = make_plan(command, options.arguments, _composer(options), options.multirun)
     if options.cfg:
+        if plan.refused:
+            raise InputError(plan.refused[0].cause)
         configs = dict.fromkeys(as_yaml(command, job.config) for job in plan.jobs)
         print(*configs, sep="---\n", end="")
         return 0
@@ -71,7 +73,8 @@ def _run_one(plan: Plan, is_launched: bool) -> int:
         entry = load_entry(job.title, job.folder, None, {}, job.paper_accuracy)
         if is_launched and entry.run:
             print(summary_text(entry.run))
-        print(*paper_note([entry]), sep="\n")
+        for note in paper_note([entry]):
+            print(f"Note: {note}")
     log.info("Results: %s", job.folder)
     return code
 

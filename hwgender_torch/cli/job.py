@@ -14,7 +14,7 @@ from hwgender_torch.cli.settings import save_config
 log = logging.getLogger(__name__)
 
 NOT_STARTED = "not started"
-KILLED = "killed before it finished"
+KILLED = "stopped before it finished"
 
 
 def run_job(job: Job) -> int:

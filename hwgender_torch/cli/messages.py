@@ -8,9 +8,18 @@ from hwgender_torch.errors import InputError
 
 
 class _Terminal(logging.Handler):
+    """Says each thing once, though every fold and every job of a sweep logs it. Errors repeat."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[int] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        print(level + self.format(record), file=sys.stderr, flush=True)
+        line = level + self.format(record)
+        if record.levelno >= logging.ERROR or hash(line) not in self.said:
+            self.said.add(hash(line))
+            print(line, file=sys.stderr, flush=True)
 
 
 _HANDLER = _Terminal()
@@ -20,6 +29,7 @@ def show_messages() -> None:
     logger = logging.getLogger("hwgender_torch")
     logger.setLevel(logging.INFO)
     logger.addHandler(_HANDLER)
+    _HANDLER.said.clear()
     # Pillow warns of pages that are within our own pixel limit.
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")
 

@@ -46,6 +46,14 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Refused:
+    """A combination in a sweep whose settings are not valid. The others can still run."""
+
+    variant: Variant
+    cause: str
+
+
+@dataclass(frozen=True)
 class Plan:
     jobs: list[Job]
     folder: Path
@@ -53,6 +61,7 @@ class Plan:
     composer: Composer
     # What picks and sets up the launcher.
     hydra_arguments: list[str]
+    refused: list[Refused]
 
     @property
     def command(self) -> Command:
@@ -81,19 +90,26 @@ def make_plan(
 
     folder = Path("outputs", f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}")
     jobs: dict[tuple[str, int], Job] = {}
+    refused = []
     # The last value given for a key wins, so the user's come last.
     for variant in variants(command, preset.jobs, [*params, *given], composer):
         settings = _settings_of(variant, given, composer)
-        config = make_config(command, settings, default_output=folder)
-        if command.name == "train":
-            config = with_extracted_settings(config, variant.overrides)
+        try:
+            config = make_config(command, settings, default_output=folder)
+            if command.name == "train":
+                config = with_extracted_settings(config, variant.overrides)
+        except InputError as error:
+            refused.append(Refused(variant, str(error)))
+            continue
         folder = Path(config.output_dir)
         name = variant.name or ("default" if multirun and command.is_scored else "")
         for shard in range(config.shards) if settings.get("shard") is None else [config.shard]:
             placed = replace(config, output_dir=str(folder / name), shard=shard)
             figure = preset.figure(variant.label)
             jobs[name, shard] = Job(command, placed, name, variant.values, figure)
-    return Plan(list(jobs.values()), folder, preset.title, composer, hydra_arguments)
+    if refused and not (jobs and command.is_scored):
+        raise InputError(refused[0].cause)
+    return Plan(list(jobs.values()), folder, preset.title, composer, hydra_arguments, refused)
 
 
 def _sweeper_params(hydra: DictConfig) -> list[str]:

@@ -25,24 +25,38 @@ def run_sweep(plan: Plan) -> int:
         leftovers = _leftovers(plan)
         if not overwrite:
             _check_nothing_is_lost(plan, jobs, leftovers)
+        for refused in plan.refused:
+            log.error("%s: %s", refused.variant.name, refused.cause)
         missing = [job for job in jobs if overwrite or not _is_done(job)]
         if len(missing) < len(jobs):
             log.info("%d of %d jobs are already done.", len(jobs) - len(missing), len(jobs))
-        run_jobs(
-            plan, [replace(job, config=replace(job.config, overwrite=True)) for job in missing]
-        )
-        if not all(map(failure_of, jobs)):
+        interrupted = False
+        try:
+            run_jobs(plan, [*map(_free_to_overwrite, missing)])
+        except KeyboardInterrupt:
+            if not any(map(_is_done, jobs)):
+                raise
+            interrupted = True
+            log.info("Stopping. Writing the table of the finished jobs.")
+        if not interrupted and not all(map(failure_of, jobs)):
             for folder in leftovers:
                 failure_file(folder).unlink(missing_ok=True)
                 output.clear(folder)
         table = _write_table(plan, jobs) if plan.command.is_scored else None
     if table:
         print(table)
-    failed = sum(failure_of(job) is not None for job in jobs)
+    failed = sum(failure_of(job) is not None for job in jobs) + len(plan.refused)
     if failed:
-        log.error("%d of %d jobs failed. Run again into this folder to retry.", failed, len(jobs))
+        total = len(jobs) + len(plan.refused)
+        log.error("%d of %d jobs did not finish. Run again to retry only those.", failed, total)
     log.info("Results: %s", plan.folder)
+    if interrupted:
+        raise KeyboardInterrupt
     return int(failed > 0)
+
+
+def _free_to_overwrite(job: Job) -> Job:
+    return replace(job, config=replace(job.config, overwrite=True))
 
 
 def _is_done(job: Job) -> bool:
@@ -62,27 +76,28 @@ def _has_failed(folder: Path) -> bool:
 
 
 def _check_nothing_is_lost(plan: Plan, jobs: list[Job], leftovers: list[Path]) -> None:
-    advice = "Choose another output_dir, or pass overwrite=true"
-    for folder in leftovers:
-        if not _has_failed(folder):
-            raise InputError(f"{plan.folder} holds another sweep's job, {folder.name}. {advice}")
+    reasons = {path.name: "not in this sweep" for path in leftovers if not _has_failed(path)}
     for job in jobs:
         stamp = output.read_record(job.folder).get("stamp")
         if stamp is None and failure_of(job) is None:
             output.check_free(job.folder, job.command.writes, overwrite=False)
         if stamp not in (None, job.stamp):
-            raise InputError(
-                f"{job.folder} was made with other settings, or on pages or labels that have "
-                f"since changed. {advice}"
-            )
+            reasons[job.name] = "made with other settings, pages or labels"
+    if reasons:
+        lines = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
+        raise InputError(
+            f"{plan.folder} holds results that this sweep would lose:{lines}\nMove those folders "
+            "away to keep the other jobs, pass overwrite=true to redo all, or change output_dir"
+        )
 
 
 def _write_table(plan: Plan, jobs: list[Job]) -> str:
     from hwgender_torch.workflows.compare import write_results
-    from hwgender_torch.workflows.entries import load_entry
+    from hwgender_torch.workflows.entries import Entry, load_entry
 
     entries = [
         load_entry(job.name, job.folder, failure_of(job), job.values, job.paper_accuracy)
         for job in jobs
     ]
+    entries += [Entry(job.variant.name, job.variant.values, job.cause) for job in plan.refused]
     return write_results(plan.folder, entries, plan.title)

@@ -41,8 +41,7 @@ def selection_estimate(runs: Sequence[Run]) -> Estimate:
         f"The best of {len(runs)} runs scores {correct.mean(axis=1).max():.1%}, which is "
         "optimistic. Choosing the winner without the pages that it is scored on gives "
         f"{estimate.value:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%}).",
-        "The models behind each choice were trained on the held-out fold, so a small bias can "
-        "remain; only a separate test set removes it." * bool(has_folds),
+        "The folds are not nested, so a small bias can remain." * bool(has_folds),
         note,
     ]
     return estimate._replace(note=" ".join(filter(None, sentences)))

@@ -26,10 +26,17 @@ def summary_text(run: Run) -> str:
     )
 
 
+def protocol_text(run: Run) -> str:
+    """The split, and what can be scored under it without reading the pages."""
+    rules = run_tables.baselines_table(run.metrics).rows[1:]
+    scores = ", ".join(f"{row['rule'].lower()} {row['accuracy']:.1%}" for row in rules)
+    return f"Protocol: {run.metrics['protocol']['description']}. Reading no handwriting: {scores}."
+
+
 def results_text(results: DataFrame, keys: list[str], synthetic: bool = False) -> str:
     """A sweep's table, then the jobs that did not finish."""
     results = sweep_tables.with_text_keys(results, keys)
-    tables = sweep_tables.results_table(results, keys), sweep_tables.failures_table(results, keys)
+    tables = sweep_tables.results_table(results, keys), sweep_tables.failures_table(results, [])
     return _paragraphs(synthetic, *(table.text() for table in tables if table))
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.comparison import paired_difference, selection_estimate
 from hwgender_torch.evaluation.run import Run
-from hwgender_torch.report.summary import results_text
+from hwgender_torch.evaluation.wording import listed
+from hwgender_torch.report.summary import protocol_text, results_text
 from hwgender_torch.report.sweep_report import write_sweep_report
 from hwgender_torch.storage.csv_table import write_csv
 from hwgender_torch.workflows.entries import Entry, paper_note
@@ -26,7 +27,7 @@ def write_results(folder: Path, entries: Sequence[Entry], title: str) -> str:
     keys = list(dict.fromkeys(key for entry in entries for key in entry.values))
     runs = {entry.job: entry.run for entry in entries if entry.run}
     differences, notes = _pair(runs)
-    notes += [*paper_note(entries), *_shared_notes(list(runs.values()))]
+    notes += [*paper_note(entries), *_run_notes(runs)]
 
     rows = [_row(entry) | differences.get(entry.job, {}) for entry in entries]
     rates = sorted({name for row in rows for name in row if name.startswith("rate_")})
@@ -72,10 +73,9 @@ def _pair(runs: dict[str, Run]) -> tuple[dict[str, dict[str, Any]], list[str]]:
         sets.setdefault(run.metrics["pairing"], {})[job] = run
     notes = []
     if len(sets) > 1:
-        notes.append(
-            "Runs made on different pages or folds cannot be paired, so differences are given "
-            f"only within these sets: {'; '.join(map(', '.join, sets.values()))}."
-        )
+        paired = "; ".join(listed(members) for members in sets.values() if len(members) > 1)
+        given = f"differences are given only within: {paired}" if paired else "none is compared"
+        notes.append(f"Runs made on different pages or folds cannot be paired, so {given}.")
     differences = {}
     for members in sets.values():
         if len(members) < 2:
@@ -89,14 +89,17 @@ def _pair(runs: dict[str, Run]) -> tuple[dict[str, dict[str, Any]], list[str]]:
             note = selection_estimate(list(members.values())).note
         except InputError as error:
             note = f"No paired differences: {error}."
-        notes.append(f"{', '.join(members)}: {note}" if len(sets) > 1 else note)
+        notes.append(f"{listed(members)}: {note}" if len(sets) > 1 else note)
     return differences, notes
 
 
-def _shared_notes(runs: list[Run]) -> list[str]:
-    """What holds for every run, such as a fallback to cross-validation or a leaky split."""
-    told = [
-        [f"Protocol: {run.metrics['protocol']['description']}", *run.metrics["notes"]]
-        for run in runs
+def _run_notes(runs: dict[str, Run]) -> list[str]:
+    """Every run's own notes, each once. Those that hold for only some jobs name them."""
+    jobs_by_note: dict[str, list[str]] = {}
+    for job, run in runs.items():
+        for note in [protocol_text(run), *run.metrics["notes"]]:
+            jobs_by_note.setdefault(note, []).append(job)
+    return [
+        note if len(jobs) == len(runs) else f"{listed(jobs)}: {note}"
+        for note, jobs in jobs_by_note.items()
     ]
-    return [note for note in told[0] if all(note in own for own in told)] if told else []

@@ -46,8 +46,9 @@ def test_a_killed_shard_is_reported_and_resumed(hwgender, demo_root, monkeypatch
     assert merged == whole
 
 
-def test_a_joblib_sweep(hwgender, demo_root):
+def test_a_joblib_sweep(hwgender, demo_root, monkeypatch):
     sweep = ["train", "-m", f"data.root={demo_root}", "protocol.folds=2,99", "output_dir=s"]
+    monkeypatch.setattr("hwgender_torch.workflows.compare.write_sweep_report", lambda *_: None)
     assert hwgender(*sweep, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")[0] == 1
     assert list(pd.read_csv("s/results.csv")["status"] == "ok") == [True, False]
     assert [path.name for path in Path().iterdir()] == ["s"]

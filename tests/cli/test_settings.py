@@ -39,8 +39,9 @@ def test_every_config_composes_and_passes_the_rules(path):
         "cnn": "features=patches",
         "finetune": "features=patches",
     }
-    jobs = plan(f"{path.parent.name}={path.stem}", partners.get(path.stem, "seed=0")).jobs
-    assert len({job.folder for job in jobs}) == len(jobs) > 0
+    planned = plan(f"{path.parent.name}={path.stem}", partners.get(path.stem, "seed=0"))
+    assert not planned.refused
+    assert len({job.folder for job in planned.jobs}) == len(planned.jobs) > 0
 
 
 def constructor(group, name):
@@ -103,7 +104,9 @@ def test_top_level_defaults_are_the_dataclass():
         ("train pages", "not key=value"),
         ("train features.radii=[1,", "cannot read"),
         ("train features.points=8,16", "add -m"),
-        ("train -m features.points=8,16,3", "not 3"),
+        ("train -m features.points=8,16,3 --cfg job", "not 3"),
+        ("train -m features.points=3,2", "not 3"),
+        ("extract -m data.root=. features.points=8,3", "not 3"),
         ("train -m features=lbp,nope", "not 'nope'"),
         ("train -m seed=interval(0,1)", "lists no values"),
         ("train -m overwrite=true,false", "cannot be swept"),

@@ -7,8 +7,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from hwgender_torch.workflows.entries import differing
+from hwgender_torch.cli.job import KILLED, NOT_STARTED
+from hwgender_torch.workflows.compare import write_results
+from hwgender_torch.workflows.entries import Entry, differing
+from hwgender_torch.workflows.train import train
 from tests.data.quwi import write_quwi
+from tests.evaluation.pages import plan_of, quwi_table, run_of
 
 pytestmark = pytest.mark.usefixtures("no_run_reports")
 QUICK = ["features=lbp", "features.points=8", "protocol.folds=2"]
@@ -29,11 +33,17 @@ def times(folder):
 
 def test_a_failed_job_is_a_row_and_compare_gives_the_same_table(hwgender, demo_root):
     code, out, _ = hwgender(
-        "train", "-m", f"data.root={demo_root}", *QUICK, "features.radius=1,2,256", "output_dir=s"
+        "train",
+        "-m",
+        f"data.root={demo_root}",
+        *QUICK,
+        "features.radius=1,2,256,-1",
+        "output_dir=s",
     )
     table = results("s")
-    assert code == 1 and list(table["features.radius"]) == [1, 2, 256]
-    assert list(table["status"] == "ok") == [True, True, False]
+    assert code == 1 and list(table["features.radius"]) == [1, 2, 256, -1]
+    assert list(table["status"] == "ok") == [True, True, False, False]
+    assert "features.radius must be" in table["status"].iloc[3]
     for job in table.index[:2]:
         metrics = json.loads(Path("s", job, "metrics.json").read_text())
         assert table.loc[job, "accuracy"] == pytest.approx(metrics["accuracy"])
@@ -43,7 +53,7 @@ def test_a_failed_job_is_a_row_and_compare_gives_the_same_table(hwgender, demo_r
 
     assert hwgender("compare", "s", "output_dir=c")[0] == 0
     pd.testing.assert_frame_equal(results("c")[:2], table[:2], check_dtype=False)
-    assert list(results("c")["status"]) == list(table["status"])
+    assert list(results("c")["status"]) == list(table["status"][:3])
 
 
 def test_a_sweep_does_only_what_is_missing(hwgender, demo_root, no_sweep_report):
@@ -74,6 +84,37 @@ def test_a_sweep_does_only_what_is_missing(hwgender, demo_root, no_sweep_report)
 
     assert hwgender(*sweep, "features.radius=1,2", "overwrite=true")[0] == 0
     assert len(results("s")) == 2 and not Path("s/features.radius-3").exists()
+
+
+def test_ctrl_c_leaves_a_table_of_the_finished_jobs(
+    hwgender, demo_root, no_sweep_report, monkeypatch
+):
+    def until_radius_2(config):
+        if config.features["radius"] == 2:
+            raise KeyboardInterrupt
+        return train(config)
+
+    sweep = ["train", "-m", f"data.root={demo_root}", *QUICK, "features.radius=1,2,3"]
+    with monkeypatch.context() as patch:
+        patch.setattr("hwgender_torch.workflows.train.train", until_radius_2)
+        assert hwgender(*sweep, "output_dir=s")[0] == 130
+    assert list(results("s")["status"]) == ["ok", KILLED, NOT_STARTED]
+    finished = times("s")
+    assert hwgender(*sweep, "output_dir=s")[0] == 0
+    assert list(results("s")["status"]) == ["ok"] * 3
+    assert len(finished) == 1 and finished.items() < times("s").items()
+
+
+def test_a_warning_about_one_run_reaches_the_table(no_sweep_report, tmp_path):
+    plan = plan_of(quwi_table())
+    runs = {job: run_of(plan) for job in "abc"}
+    for run in runs.values():
+        run.metrics.update(dimensions=59, pages_per_second=None)
+    runs["b"].metrics["notes"].append("The split leaks.")
+    text = write_results(tmp_path, [Entry(job, {}, "ok", run) for job, run in runs.items()], "")
+    blind = runs["a"].metrics["blind_rules"]["nearest_name"]["accuracy"]
+    assert "Note: b: The split leaks." in text
+    assert text.count(f"commonest class 50.0%, nearest file name {blind:.1%}") == 1
 
 
 def test_compare_refuses_to_pair_other_folds(hwgender, demo_root, no_sweep_report):
@@ -120,7 +161,8 @@ def test_without_test_labels_the_papers_figure_is_only_quoted(hwgender, hhd, no_
     write_quwi("quwi", answers, writers=[*range(1, 25), 283, 284])
     labels = pd.read_csv(answers)[:24]
     labels.to_csv("quwi/train_answers.csv", index=False)
-    code, out, _ = hwgender(*TABLE5, "data.root=quwi", "protocol.folds=2")
+    code, out, err = hwgender(*TABLE5, "data.root=quwi", "protocol.folds=2")
+    assert err.count("files have no label") == 1
     assert code == 0 and "paper_accuracy" not in results("t")
     assert "not comparable" in out and "72.80%" in out
     assert list(pd.read_csv("t/arabic_to_english/submission.csv")["writer"]) == [283, 284]
