@@ -1,10 +1,14 @@
 """The evaluate command: score a saved model on labelled pages that it has not seen."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from hwgender_torch.config import Config, DataConfig
+from hwgender_torch.data.corpus import table_path
+from hwgender_torch.data.files import root_of
+from hwgender_torch.data.tables import read_table
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.protocol import Protocol
 from hwgender_torch.evaluation.unseen import pages_in_scope, plan_evaluation
@@ -14,13 +18,14 @@ from hwgender_torch.workflows.results import check_broken, write_results
 
 
 def evaluate(config: Config) -> int:
-    if config.model is None or config.data.root is None:
+    root = root_of(config.data)
+    if config.model is None or root is None:
         raise InputError("evaluate needs model=FILE and data.root=DIR")
     protocol = Protocol.from_spec(config.protocol)
     model = load_model(config.model, config.device)
     classes = list(model.classes)
-    if config.data.target == DataConfig.target:
-        config = replace(config, data=replace(config.data, target=model.target))
+    target = _target(config.data, root, model.target)
+    config = replace(config, data=replace(config.data, target=target))
     table = load_features(
         config,
         model.preprocessor,
@@ -35,3 +40,14 @@ def evaluate(config: Config) -> int:
     probabilities[0, rows] = model.decision.probabilities(table.features[rows])
     write_results(config, table, plan, probabilities, model, chosen={})
     return 0
+
+
+def _target(data: DataConfig, root: Path, of_model: str) -> str:
+    """The model's own column stands in for the default, unless the table has only the default."""
+    if data.target != DataConfig.target or data.target == of_model:
+        return data.target
+    if path := table_path(data, root):
+        table = read_table(path, of_model)
+        if not table.has(of_model) and (table.has(data.target) or table.has("male")):
+            return data.target
+    return of_model

@@ -4,11 +4,13 @@ import logging
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 import torch
 
+from hwgender_torch.classifiers.decision import Decision
 from hwgender_torch.config import Config
 from hwgender_torch.data.decode import decode_pages
 from hwgender_torch.errors import InputError
@@ -29,6 +31,7 @@ MODEL_FILE = "model.safetensors"
 SUBMISSION_FILE = "submission.csv"
 # The descriptor's pictures show a square of this side, so that a large page costs no more.
 PICTURE_SIDE = 768
+TIMED_PAGES = 8
 
 
 def check_broken(table: FeatureTable, config: Config) -> None:
@@ -57,7 +60,7 @@ def write_results(
         target=model.target,
         layout=table.corpus.layout,
         dimensions=table.features.shape[1],
-        pages_per_second=1 / table.seconds_per_page if table.seconds_per_page else None,
+        pages_per_second=_pages_per_second(table, model.decision),
         chosen=chosen,
     )
     folder = Path(config.output_dir)
@@ -71,6 +74,18 @@ def write_results(
     write_run_report(folder, run, _settings(config, table, plan), _pictures(table))
     run.save(folder)
     print(summary_text(run))
+
+
+def _pages_per_second(table: FeatureTable, decision: Decision) -> float | None:
+    """Patches cost next to nothing to cut: it is the network that describes them, so it counts."""
+    seconds = table.seconds_per_page
+    if seconds and decision.kind == "network":
+        sample = table.features[:TIMED_PAGES]
+        decision.probabilities(sample[:1])  # Builds the network.
+        start = perf_counter()
+        decision.probabilities(sample)
+        seconds += (perf_counter() - start) / len(sample)
+    return 1 / seconds if seconds else None
 
 
 def _write_submission(folder: Path, plan: Plan, run: Run) -> None:

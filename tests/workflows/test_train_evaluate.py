@@ -171,3 +171,26 @@ def test_shuffled_labels_give_chance(root, tmp_path):
         train(config(tmp_path / str(seed), root, cache_dir=str(tmp_path / "cache")))
         scores.append(load_run(tmp_path / str(seed)).metrics["accuracy"])
     assert 0.3 < np.mean(scores) < 0.65
+
+
+def test_evaluate_reads_a_gender_column_for_a_model_of_another_name(root, tmp_path):
+    labels = read_labels(root)
+    labels["style"] = np.where(labels["style"] == "round", "female", "male")
+    labels[:48].to_csv(root / "labels.csv", index=False)
+    train(config(tmp_path / "run", root, protocol={"name": "cv", "folds": 2}))
+    labels[48:].rename(columns={"style": "gender"}).to_csv(root / "new.csv", index=False)
+    # The table alone leads to the pages.
+    data = DataConfig(labels=str(root / "new.csv"))
+    evaluate(Config(str(tmp_path / "out"), data, model=str(tmp_path / "run/model.safetensors")))
+    assert load_run(tmp_path / "out").scored["label"].tolist() == labels["style"][48:].tolist()
+
+
+def test_a_networks_cost_counts_in_the_speed(root, tmp_path, monkeypatch):
+    # A clock by which the network takes 1,000 s a page.
+    monkeypatch.setattr(results, "perf_counter", iter([0, 1000 * results.TIMED_PAGES]).__next__)
+    method = {
+        "features": {"name": "patches", "size": 16, "count": 1},
+        "classifier": {"name": "cnn", "channels": [2], "epochs": 1},
+    }
+    train(config(tmp_path / "out", root, protocol={"name": "cv", "folds": 2}, **method))
+    assert load_run(tmp_path / "out").metrics["pages_per_second"] == pytest.approx(0.001, rel=0.01)
