@@ -94,7 +94,10 @@ def scratch(tmp_path, demo_root, monkeypatch):
 
 
 @every_page
-def test_samples_run(page, scratch):
+def test_samples_run(page, scratch, monkeypatch):
+    if page.name not in ("README.md", "reports.md"):
+        # Drawing its report is most of a small run's time, and only these pages go on to use it.
+        monkeypatch.setattr("hwgender_torch.workflows.results.write_run_report", lambda *_: None)
     names = {"__name__": "__main__"}
     for kind, code in blocks(page, "bash", "python"):
         if kind == "bash":
