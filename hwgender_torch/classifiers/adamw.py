@@ -1,4 +1,7 @@
-"""torch's AdamW step without `torch.optim.Optimizer`, whose first use imports the compiler."""
+"""torch's AdamW step without `torch.optim.Optimizer`, whose first use imports the compiler.
+
+That is some 900 modules, which each job of a sweep would pay for in a launcher's fresh process.
+"""
 
 from collections.abc import Iterable
 

@@ -3,9 +3,17 @@
 from dataclasses import dataclass
 
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.file_names import (
+    CONFIG_FILE,
+    METRICS_FILE,
+    MODEL_FILE,
+    PREDICTIONS_FILE,
+    REPORT_FILE,
+    RESULTS_FILE,
+    SUBMISSION_FILE,
+)
 
-MODEL_FILE = "model.safetensors"
-_MEASURED = ("config.yaml", "metrics.json", "predictions.csv", "submission.csv", "report.html")
+_MEASURED = (CONFIG_FILE, METRICS_FILE, PREDICTIONS_FILE, SUBMISSION_FILE, REPORT_FILE)
 _JOB = ("device", "seed", "output_dir", "overwrite", "cache_dir", "cache_gigabytes")
 _PAGES = ("data.root", "data.labels")
 _LABELS = ("data.target", "data.skip_broken")
@@ -49,7 +57,7 @@ class Command:
 
     @property
     def is_scored(self) -> bool:
-        return "metrics.json" in self.writes
+        return METRICS_FILE in self.writes
 
     def reads(self, key: str) -> bool:
         return is_under(key, self.keys) and not is_under(key, self.unused)
@@ -101,7 +109,7 @@ _ALL = (
         ("model=OUT/model.safetensors data.root=FOLDER_OR_FILE output_dir=OUT2",),
         ("model", *_PAGES, *_JOB),
         needs=("model", "data.root"),
-        writes=("config.yaml", "predictions.csv"),
+        writes=(CONFIG_FILE, PREDICTIONS_FILE),
     ),
     Command(
         "extract",
@@ -119,7 +127,7 @@ _ALL = (
         "Put finished runs and sweeps in one table and one report.",
         ("RUN_OR_SWEEP... output_dir=OUT",),
         ("output_dir", "overwrite"),
-        writes=("results.csv", "report.html"),
+        writes=(RESULTS_FILE, REPORT_FILE),
     ),
     Command("clear-cache", "Empty the feature cache.", ("", "cache_dir=DIR"), ("cache_dir",)),
 )

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from hwgender_torch import __version__
-from hwgender_torch.cli.commands import MODEL_FILE
 from hwgender_torch.cli.plan import Job
-from hwgender_torch.cli.settings import dotted, used_settings
+from hwgender_torch.cli.settings import used_settings
 from hwgender_torch.config import DataConfig
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.file_names import MODEL_FILE
+from hwgender_torch.report.dotted import dotted
 from hwgender_torch.storage.manifest import read_manifest
 
 # These change where and how fast a job runs, not what it measures.

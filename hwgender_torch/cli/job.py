@@ -10,6 +10,7 @@ from hwgender_torch.cli.messages import cause_of
 from hwgender_torch.cli.output import claim
 from hwgender_torch.cli.plan import Job
 from hwgender_torch.cli.settings import save_config
+from hwgender_torch.evaluation.file_names import CONFIG_FILE
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ KILLED = "stopped before it finished"
 def run_job(job: Job) -> int:
     if job.command.name == "extract":  # It guards its own folder, which shards share.
         code = _workflow(job)
-        saved = job.folder / "config.yaml"
+        saved = job.folder / CONFIG_FILE
         if not saved.exists() or saved.read_bytes().startswith(b"# hwgender extract"):
             save_config(job.command, job.config)
         return code

@@ -12,8 +12,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from hwgender_torch.cli.commands import COMMANDS, MODEL_FILE
+from hwgender_torch.cli.commands import COMMANDS
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.file_names import METRICS_FILE, MODEL_FILE
 from hwgender_torch.storage.atomic import write_json
 
 _RECORD = ".hwgender.json"
@@ -36,7 +37,7 @@ def read_record(folder: Path) -> dict[str, Any]:
 def check_free(folder: Path, writes: Sequence[str], overwrite: bool) -> None:
     if (folder / _REPLACED).exists():
         return  # A run is in progress, or was killed. `claim` finds out which.
-    is_training_run = (folder / MODEL_FILE).exists() and (folder / "metrics.json").exists()
+    is_training_run = (folder / MODEL_FILE).exists() and (folder / METRICS_FILE).exists()
     if is_training_run and MODEL_FILE not in writes:
         raise InputError(f"{folder} holds a trained model's results: choose another output_dir")
     found = [name for name in (*writes, *_recorded(folder)) if (folder / name).exists()]
@@ -112,7 +113,7 @@ def _settle(folder: Path) -> None:
     if not replaced.exists():
         return
     writes = json.loads(marker.read_text(encoding="utf-8")) if marker.exists() else []
-    last_written = [_RECORD, "metrics.json"] if "metrics.json" in writes else [_RECORD]
+    last_written = [_RECORD, METRICS_FILE] if METRICS_FILE in writes else [_RECORD]
     if not (writes and any((folder / name).exists() for name in last_written)):
         for name in writes:
             (folder / name).unlink(missing_ok=True)

@@ -14,8 +14,10 @@ from hwgender_torch.cli.commands import COMMANDS, Command, is_under
 from hwgender_torch.config import Config, DataConfig
 from hwgender_torch.data.rules import check_preprocess
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.file_names import CONFIG_FILE
 from hwgender_torch.evaluation.rules import check_protocol
 from hwgender_torch.features.rules import check_features
+from hwgender_torch.report.dotted import dotted
 from hwgender_torch.rules import FLAG, POSITIVE, TEXT, Rule, Spec, optional, whole
 from hwgender_torch.storage.atomic import atomic_path
 from hwgender_torch.storage.manifest import read_manifest
@@ -50,15 +52,6 @@ _RULES = {
 def absolute(path: str | Path) -> Path:
     # Links stay as they are: a page's name may be its link's.
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
-
-
-def dotted(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested settings by their keys on the command line."""
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        name = f"{prefix}{key}"
-        flat |= dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}
-    return flat
 
 
 def _with_absolute_weights(spec: Spec) -> Spec:
@@ -136,5 +129,5 @@ def as_yaml(command: Command, config: Config) -> str:
 
 
 def save_config(command: Command, config: Config) -> None:
-    with atomic_path(Path(config.output_dir) / "config.yaml") as temporary:
+    with atomic_path(Path(config.output_dir) / CONFIG_FILE) as temporary:
         temporary.write_text(as_yaml(command, config), encoding="utf-8")

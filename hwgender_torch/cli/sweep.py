@@ -11,6 +11,7 @@ from hwgender_torch.cli.job import failure_file, failure_of
 from hwgender_torch.cli.launch import run_jobs
 from hwgender_torch.cli.plan import Job, Plan
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ def run_sweep(plan: Plan) -> int:
             log.error("%s: %s", refused.variant.name, refused.cause)
         missing = [job for job in jobs if overwrite or not _is_done(job)]
         if len(missing) < len(jobs):
-            log.info("%d of %d jobs are already done.", len(jobs) - len(missing), len(jobs))
+            log.info("Already done: %s.", counted(len(jobs) - len(missing), "job"))
         interrupted = False
         try:
             run_jobs(plan, [*map(_free_to_overwrite, missing)])
@@ -86,8 +87,8 @@ def _check_nothing_is_lost(plan: Plan, jobs: list[Job], leftovers: list[Path]) -
     if reasons:
         lines = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
         raise InputError(
-            f"{plan.folder} holds results that this sweep would lose:{lines}\nMove those folders "
-            "away to keep the other jobs, pass overwrite=true to redo all, or change output_dir"
+            f"{plan.folder} holds results that this sweep would lose:{lines}\nMove or delete "
+            "those folders, pass overwrite=true to redo every job, or choose another output_dir"
         )
 
 

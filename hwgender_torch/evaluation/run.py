@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.file_names import METRICS_FILE, PREDICTIONS_FILE
 from hwgender_torch.storage.atomic import write_json
 from hwgender_torch.storage.csv_table import unescape, write_csv
 
 FORMAT = 1
-METRICS_FILE = "metrics.json"
-PREDICTIONS_FILE = "predictions.csv"
 _TEXT_COLUMNS = ["path", "status", "label", "predicted", "writer", "group"]
 _WHOLE_COLUMNS = ["page", "repeat", "fold", "unit"]
 

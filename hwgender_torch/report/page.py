@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hwgender_torch import __version__
+from hwgender_torch.evaluation.file_names import REPORT_FILE
 from hwgender_torch.report.tables import count, percent
 from hwgender_torch.storage.atomic import atomic_path
 
@@ -27,6 +28,6 @@ _TEMPLATES.filters.update(data_url=_data_url, count=count, percent=percent)
 
 def write_page(folder: Path, template: str, **values: Any) -> None:
     html = _TEMPLATES.get_template(template).render(version=__version__, **values)
-    with atomic_path(folder / "report.html") as temporary:
+    with atomic_path(folder / REPORT_FILE) as temporary:
         # A file name that is not valid Unicode must not cost the run its report.
         temporary.write_text(html, encoding="utf-8", errors="backslashreplace")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from hwgender_torch.report.dotted import dotted
 from hwgender_torch.report.tables import (
     ACCURACY,
     AUC,
@@ -85,17 +86,12 @@ def confusion_table(metrics: Metrics) -> Table:
     return Table([Column("per", "Per"), Column("true", "True class"), *columns], rows)
 
 
-def settings_table(settings: Mapping[str, Any]) -> Table:
-    rows = [{"key": key, "value": value} for key, value in _flattened(settings)]
+def settings_table(settings: dict[str, Any]) -> Table:
+    rows = [
+        {"key": key, "value": value if isinstance(value, str) else json.dumps(value)}
+        for key, value in dotted(settings).items()
+    ]
     return Table([Column("key", "Key"), Column("value", "Value")], rows)
-
-
-def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value)
 
 
 def page_counts(metrics: Metrics) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.comparison import paired_difference, selection_estimate
+from hwgender_torch.evaluation.file_names import RESULTS_FILE
 from hwgender_torch.evaluation.run import Run
 from hwgender_torch.evaluation.wording import listed
 from hwgender_torch.report.summary import protocol_text, results_text
@@ -34,7 +35,7 @@ def write_results(folder: Path, entries: Sequence[Entry], title: str) -> str:
     paper = ["paper_accuracy"] * any("paper_accuracy" in row for row in rows)
     columns = ["job", *keys, "status", *_ACCURACY, *paper, *_SCORES, *rates, *_COSTS, *_DIFFERENCE]
     columns.append("synthetic")
-    write_csv(folder / "results.csv", columns, ([*map(row.get, columns)] for row in rows))
+    write_csv(folder / RESULTS_FILE, columns, ([*map(row.get, columns)] for row in rows))
 
     results = pd.DataFrame(rows, columns=columns)
     write_sweep_report(folder, results, keys, runs, notes, title)
@@ -101,5 +102,5 @@ def _run_notes(runs: dict[str, Run]) -> list[str]:
             jobs_by_note.setdefault(note, []).append(job)
     return [
         note if len(jobs) == len(runs) else f"{listed(jobs)}: {note}"
-        for note, jobs in jobs_by_note.items()
+        for note, jobs in sorted(jobs_by_note.items(), key=lambda item: len(item[1]) < len(runs))
     ]

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.file_names import CONFIG_FILE
 from hwgender_torch.evaluation.run import Run, load_run
 
 _NOT_COMPARED = ("output_dir", "cache_dir", "cache_gigabytes")
@@ -55,7 +56,7 @@ def load_entries(
 
 
 def _saved_settings(folder: Path) -> dict[str, Any]:
-    path = folder / "config.yaml"
+    path = folder / CONFIG_FILE
     if not path.exists():
         return {}
     try:

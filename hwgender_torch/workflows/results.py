@@ -15,9 +15,10 @@ from hwgender_torch.config import Config
 from hwgender_torch.data.decode import decode_pages
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.contests import submission
+from hwgender_torch.evaluation.file_names import METRICS_FILE, MODEL_FILE, SUBMISSION_FILE
 from hwgender_torch.evaluation.measure import measure
 from hwgender_torch.evaluation.plan import Plan
-from hwgender_torch.evaluation.run import METRICS_FILE, Run
+from hwgender_torch.evaluation.run import Run
 from hwgender_torch.evaluation.wording import counted
 from hwgender_torch.report.run_report import write_run_report
 from hwgender_torch.report.summary import summary_text
@@ -27,8 +28,6 @@ from hwgender_torch.workflows.model import Model
 
 logger = logging.getLogger(__name__)
 
-MODEL_FILE = "model.safetensors"
-SUBMISSION_FILE = "submission.csv"
 # The descriptor's pictures show a square of this side, so that a large page costs no more.
 PICTURE_SIDE = 768
 TIMED_PAGES = 8

@@ -82,6 +82,11 @@ def test_a_sweep_does_only_what_is_missing(hwgender, demo_root, no_sweep_report)
     page.write_bytes(page.read_bytes() + b"\0")
     assert is_refused("features.radius=1,2,3")
 
+    shutil.rmtree("s/features.radius-1")
+    refusal = hwgender(*sweep, "features.radius=1,2")[2]
+    assert "radius-1" not in refusal and "radius-2: made with other" in refusal
+    assert "radius-3: not in this sweep" in refusal
+
     assert hwgender(*sweep, "features.radius=1,2", "overwrite=true")[0] == 0
     assert len(results("s")) == 2 and not Path("s/features.radius-3").exists()
 

@@ -1,0 +1,10 @@
+"""The files of a run and of a sweep. Import-light, for the command line."""
+
+CONFIG_FILE = "config.yaml"
+MODEL_FILE = "model.safetensors"
+PREDICTIONS_FILE = "predictions.csv"
+SUBMISSION_FILE = "submission.csv"
+RESULTS_FILE = "results.csv"
+REPORT_FILE = "report.html"
+# Written last: it marks a finished run.
+METRICS_FILE = "metrics.json"
