@@ -93,7 +93,7 @@ class Backbone(Descriptor):
 
     def describe(self, pages: Pages) -> Tensor:
         device = pages[0].device
-        self.to(device)
+        self.to(device).eval()  # A deep copy of a cut network is born in train mode.
         with torch.autocast(device.type, enabled=False):
             return torch.stack([self._describe_page(page) for page in pages])
 

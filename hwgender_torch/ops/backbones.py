@@ -113,7 +113,7 @@ def _from_torchvision(
     body = models.get_model(name)
     linear = [key for key, module in body.named_modules() if isinstance(module, nn.Linear)]
     if pretrained and state is None:
-        state = models.get_model_weights(name).DEFAULT.get_state_dict(check_hash=True)
+        state = models.get_model(name, weights="DEFAULT").state_dict()
     if linear:
         body.set_submodule(linear[-1], nn.Identity())
     if state is not None:

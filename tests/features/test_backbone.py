@@ -1,5 +1,6 @@
 """Frozen networks, with tiny models and local weights."""
 
+import copy
 import os
 import sys
 from itertools import combinations
@@ -123,6 +124,10 @@ def test_features_ignore_batch_margins_autocast_and_train_mode(backbone, page, d
         batch = torch.nn.Sequential(backbone).train()([255 - page, page, wider])
     assert alone.device.type == device.type
     assert torch.equal(batch[1], alone) and torch.equal(batch[2], alone)
+
+
+def test_a_copy_gives_the_same_features(backbone, page):
+    assert torch.equal(copy.deepcopy(backbone)([page]), backbone([page]))
 
 
 def test_blank_page_gives_zeros_and_one_dot_gives_features(backbone):
