@@ -29,6 +29,8 @@ def kill_first_worker(folder, command):
 @pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux's /proc")
 def test_a_killed_shard_is_reported_and_resumed(hwgender, demo_root, monkeypatch, tmp_path):
     monkeypatch.setattr(launch, "_cores", lambda: 1)
+    # submitit allows a dead worker's result 15 s to cross a network file system.
+    monkeypatch.setattr("submitit.core.core.Job._results_timeout_s", 1)
     extract = ["extract", f"data.root={demo_root}", "features=lbp", "device=cpu"]
     sharded = [*extract, "-m", "shards=2", "shard=range(2)", "output_dir=a b"]
     with ThreadPoolExecutor(1) as pool:
