@@ -64,8 +64,7 @@ def _scan_pixels(page: pdfium.PdfPage) -> np.ndarray:
     check_size(width, height)
     steps = np.sign(image.get_matrix().get()[:4]) * (width, width, height, height)
     image.set_matrix(pdfium.PdfMatrix(*steps.tolist(), 0, 0))
-    with closing(image.get_bitmap(render=True, scale_to_original=False)) as bitmap:
-        grey = to_grey(bitmap.to_pil())
+    grey = to_grey(image.get_bitmap(render=True, scale_to_original=False).to_pil())
     return np.ascontiguousarray(np.rot90(grey, -page.get_rotation() // 90))
 
 
@@ -84,5 +83,4 @@ def _rendered(page: pdfium.PdfPage) -> np.ndarray:
     # Less a hair, so that rounding up does not add a pixel and resample the scan.
     scale = max(scales, default=_VECTOR_SCALE) * (1 - 1e-6)
     check_size(math.ceil(width * scale), math.ceil(height * scale))
-    with closing(page.render(scale=scale)) as bitmap:
-        return to_grey(bitmap.to_pil())
+    return to_grey(page.render(scale=scale).to_pil())

@@ -1,3 +1,4 @@
+import ctypes
 import io
 import struct
 import zlib
@@ -51,7 +52,21 @@ def shuffled_palette(page, **options):
     return saved(image, "PNG", **options)
 
 
-def pdf(*pages, dpi=300, margin=0, rotation=0, matrix=None, annotated=False):
+def add_hidden_text(document, page):
+    text = pdfium.raw.FPDFPageObj_NewTextObj(document, b"Helvetica", 12)
+    pdfium.raw.FPDFText_SetText(text, (ctypes.c_ushort * 4)(*b"ink\0"))
+    pdfium.raw.FPDFTextObj_SetTextRenderMode(text, pdfium.raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+    pdfium.raw.FPDFPage_InsertObject(page, text)
+
+
+def locked(content):
+    """With an encryption dictionary that the empty password does not open."""
+    keys = b"/O<%s>/U<%s>" % (b"11" * 32, b"22" * 32)
+    head, _, tail = content.rpartition(b"/Root")
+    return head + b"/Encrypt<</Filter/Standard/V 1/R 2/P -4" + keys + b">>/Root" + tail
+
+
+def pdf(*pages, dpi=300, margin=0, rotation=0, matrix=None, annotated=False, ocr=False):
     document = pdfium.PdfDocument.new()
     for pixels in pages:
         height, width = np.array(pixels.shape) * 72 / dpi
@@ -61,6 +76,8 @@ def pdf(*pages, dpi=300, margin=0, rotation=0, matrix=None, annotated=False):
         placed = matrix(width, height) if matrix else (width, 0, 0, height, margin, margin)
         image.set_matrix(pdfium.PdfMatrix(*placed))
         page.insert_obj(image)
+        if ocr:
+            add_hidden_text(document, page)
         page.set_rotation(rotation)
         page.gen_content()
         if annotated:
@@ -117,6 +134,7 @@ LOSSLESS = {
     "pdf with margins": lambda: pdf(PAGE, margin=20),
     "pdf turned": lambda: pdf(np.rot90(PAGE).copy(), rotation=90),
     "pdf flipped": lambda: pdf(PAGE[::-1].copy(), matrix=lambda w, h: (w, 0, 0, -h, 0, h)),
+    "pdf with an OCR layer": lambda: pdf(PAGE, margin=20, ocr=True),
     "pdf with a link": lambda: pdf(PAGE, dpi=150, annotated=True),
 }
 
@@ -180,6 +198,11 @@ def test_every_page_of_a_tiff_or_pdf_counts():
     assert_pages(pdf(PAGE, other), PAGE, other)
 
 
+def test_reading_a_pdf_logs_nothing(caplog):
+    assert_pages(pdf(PAGE), PAGE)
+    assert caplog.messages == []
+
+
 def test_previews_are_not_pages():
     stream = io.BytesIO()
     with tifffile.TiffWriter(stream) as writer:
@@ -237,6 +260,7 @@ def test_a_cut_file_is_refused_or_still_has_every_pixel(form):
         (png(13_000, 13_000, 8, 0), "a.png", "too large.*13000 x 13000"),
         (png(60_000, 60_000, 8, 0), "a.png", "too large"),
         (pdf(PAGE, margin=7000, annotated=True), "a.pdf", "too large"),
+        (locked(pdf(PAGE)), "a.pdf", "needs a password"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
