@@ -11,6 +11,7 @@ from hwgender_torch.ops.cleaning import ONE, Lighting, box_taps, resample
 
 # In cells. Anything dark that is wider than a stroke is shade.
 WIDEST_STROKE = 9
+DOT = 2
 LONG_STROKE = 20
 NEIGHBOURHOOD = 25
 # A cell is marked when it is darker than its paper by a multiple of the grain, within these levels.
@@ -19,16 +20,25 @@ MARK_DEPTHS = (7, 24)
 # Weakest over strongest direction of the edges nearby. Rules and the sheet's edges have only one.
 MIN_ISOTROPY = 0.1
 # About three words on an A4 page. A dog-eared corner is less.
-MIN_MARKED_SHARE = 0.0015
+SPARSE_SHARE = 0.0015
+# A letter or two on a small crop.
+SPARSE_CELLS = 64
+# Dust and dotted paper: the share of marks that are no longer than a dot.
+MAX_DOT_SHARE = 0.9
 # An island of marks this much smaller than the largest is dirt, a hole or a page number.
 MIN_ISLAND_SHARE = 0.04
+# Ruled paper has this many long lines. Fewer are the writer's own.
+MIN_RULES = 4
 # Shares of the sheet's brightness.
 TABLE_BRIGHTNESS = 0.75
 DEEPEST_SHADE = 0.25
 
 
-def find_lighting(grey: np.ndarray) -> Lighting:
-    """The paper's level under the writing, with no gain elsewhere so that the rest turns white."""
+def find_lighting(grey: np.ndarray) -> tuple[Lighting, bool]:
+    """The paper's level under the writing, with no gain elsewhere so that the rest turns white.
+
+    The flag says that the marks are so few or so long that only their pixels can tell.
+    """
     # A larger page has either finer pixels or more paper: 5 pixels at 1.5 MP, 12 at 35 MP.
     cell = max(3, round(grey.size**0.25 / 6.5))
     cells = cell_means(grey, cell)
@@ -44,11 +54,11 @@ def find_lighting(grey: np.ndarray) -> Lighting:
     depth = cv2.subtract(paper, cells)
     sheet = quantile(paper[::4], 0.9)
     depth *= ~_table(paper, depth, sheet)
-    writing = _writing(depth, faintest=int(np.clip(GRAIN_MULTIPLE * grain, *MARK_DEPTHS)))
+    writing, doubtful = _writing(depth, faintest=int(np.clip(GRAIN_MULTIPLE * grain, *MARK_DEPTHS)))
 
     gains = 255 * ONE // np.maximum(np.arange(256), max(1, DEEPEST_SHADE * sheet))
     gain = cv2.LUT(paper, gains.astype(np.uint16)) * _grow(writing.view(np.uint8), 5)
-    return Lighting(paper, gain, cell, inverted)
+    return Lighting(paper, gain, cell, inverted), doubtful
 
 
 def cell_means(image: np.ndarray, cell: int) -> np.ndarray:
@@ -95,23 +105,36 @@ def _table(paper: np.ndarray, depth: np.ndarray, sheet: float) -> np.ndarray:
     return rough & (paper < int(TABLE_BRIGHTNESS * sheet))
 
 
-def _writing(depth: np.ndarray, faintest: int) -> np.ndarray:
+def _writing(depth: np.ndarray, faintest: int) -> tuple[np.ndarray, bool]:
+    """The cells that hold writing, and whether they could be rules or dirt after all."""
     marks = np.maximum(depth, faintest) - faintest
-    marks *= ~_straight_lines(marks)
-    # Grain and creases pass for faint marks, but have no firm one nearby.
-    firm = _grow(marks, NEIGHBOURHOOD) > 3 * faintest // 4
-    marked = firm & (marks > 0)
-    if not marked.any():
-        raise UnusablePageError("blank")
-    if np.count_nonzero(marked) < MIN_MARKED_SHARE * marked.size:
-        raise UnusablePageError("too little ink")
-    return _without_islands(marked)
-
-
-def _straight_lines(marks: np.ndarray) -> np.ndarray:
-    """Rules and the sheet's edges, where they touch no writing or have none nearby."""
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(marks)
     width, length = np.sort(boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]], axis=1).T
+    marked = _firm(marks * ~_straight_lines(marks, labels, width, length), faintest)
+    only_lines = not marked.any()
+    if only_lines:  # At this size, a line of small writing looks like a rule.
+        marked = _firm(marks, faintest)
+    lengths = length[labels[marked]]
+    if len(lengths) == 0:
+        raise UnusablePageError("blank")
+    if np.mean(lengths <= DOT) > MAX_DOT_SHARE:
+        raise UnusablePageError("too little ink")
+    sparse = len(lengths) < max(SPARSE_CELLS, SPARSE_SHARE * marked.size)
+    far = max(2 * LONG_STROKE, max(marks.shape) / 6)
+    # Label 0 is the paper. A grid or a frame reaches far both ways.
+    ruled = np.count_nonzero(length[1:] > far) >= MIN_RULES or width[1:].max() > far
+    return _without_islands(marked), bool(only_lines or sparse or ruled)
+
+
+def _firm(marks: np.ndarray, faintest: int) -> np.ndarray:
+    """Grain and creases pass for faint marks, but have no firm one nearby."""
+    return (_grow(marks, NEIGHBOURHOOD) > 3 * faintest // 4) & (marks > 0)
+
+
+def _straight_lines(
+    marks: np.ndarray, labels: np.ndarray, width: np.ndarray, length: np.ndarray
+) -> np.ndarray:
+    """Rules and the sheet's edges, where they touch no writing or have none nearby."""
     bare = ((length > 2 * LONG_STROKE) & (width <= 3 + length / 60)).take(labels)
     return bare | ((length > LONG_STROKE).take(labels) & ~_turns(marks * ~bare))
 

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from hwgender_torch.data.lighting import find_lighting, quantile
+from hwgender_torch.data.retouching import is_speckle, without_dither, without_rules
 from hwgender_torch.data.rules import check_preprocess
-from hwgender_torch.data.writing import normalise, rough_spacing
-from hwgender_torch.errors import InputError
+from hwgender_torch.data.writing import normalise, require_writing
+from hwgender_torch.errors import InputError, UnusablePageError
 from hwgender_torch.ops import cleaning
 from hwgender_torch.ops.cleaning import Lighting, Taps
 from hwgender_torch.rules import Spec
@@ -30,13 +31,19 @@ class Survey:
     tones: np.ndarray | None = None
     lighting: Lighting | None = None
     taps: tuple[Taps, Taps] | None = None
+    # Stands in for the page, where rules or dither were painted out.
+    retouched: np.ndarray | None = None
 
     def clean_array(self, page: np.ndarray) -> np.ndarray:
+        if self.retouched is not None:
+            page = self.retouched
         if self.lighting and self.taps:
             page = cleaning.resample(cleaning.darkness(page, self.lighting), *self.taps)
         return page if self.tones is None else cv2.LUT(page, self.tones)
 
     def clean_tensor(self, page: Tensor) -> Tensor:
+        if self.retouched is not None:
+            page = cleaning.upload(self.retouched, page.device, np.uint8)
         if self.lighting and self.taps:
             page = cleaning.resample_torch(cleaning.darkness_torch(page, self.lighting), *self.taps)
         return page if self.tones is None else cleaning.look_up_torch(page, self.tones)
@@ -62,16 +69,16 @@ class Preprocessor:
     def survey(self, grey: np.ndarray) -> Survey:
         """Measure a page, on the CPU. Safe to call from many threads."""
         grey = _checked(grey)
-        lighting = find_lighting(grey)
-        dark = cleaning.darkness(grey, lighting)
         if self.spec["name"] == "auto":
-            (rows, columns), threshold = normalise(dark)
-            shape = len(rows.lines), len(columns.lines)
-            return Survey(shape, self._tones(_LEVELS, threshold), lighting, (rows, columns))
-        rough_spacing(dark)
+            return self._survey_writing(grey)
+        lighting, doubtful = find_lighting(grey)
+        if doubtful:
+            require_writing(cleaning.darkness(grey, lighting), lighting.cell)
         if self.spec["name"] == "none":
             return Survey(grey.shape)
         lightest_ink, _ = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)
+        if is_speckle(grey[::6] <= lightest_ink, grey[1::6] <= lightest_ink):
+            raise UnusablePageError("blank")
         paper = max(round(quantile(lighting.paper, 0.5)), lightest_ink + 1)
         return Survey(grey.shape, self._tones(paper - _LEVELS, paper - lightest_ink - 0.5))
 
@@ -88,6 +95,21 @@ class Preprocessor:
 
     def __repr__(self) -> str:
         return f"Preprocessor({self.spec['name']!r}, binarise={self.spec['binarise']})"
+
+    def _survey_writing(self, given: np.ndarray) -> Survey:
+        grey = without_dither(given)
+        lighting, doubtful = find_lighting(grey)
+        if (
+            doubtful
+            and (plain := without_rules(grey, lighting.cell, lighting.inverted)) is not grey
+        ):
+            grey, (lighting, _) = plain, find_lighting(plain)
+        dark = cleaning.darkness(grey, lighting)
+        if doubtful:
+            require_writing(dark, lighting.cell)
+        (rows, columns), threshold = normalise(dark)
+        shape, tones = (len(rows.lines), len(columns.lines)), self._tones(_LEVELS, threshold)
+        return Survey(shape, tones, lighting, (rows, columns), None if grey is given else grey)
 
     def _tones(self, darkness: np.ndarray, threshold: float) -> np.ndarray:
         ink = darkness > threshold

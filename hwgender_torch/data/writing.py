@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from hwgender_torch.data.lighting import histogram, profile
+from hwgender_torch.data.retouching import is_speckle, level_runs
 from hwgender_torch.errors import UnusablePageError
 from hwgender_torch.ops.cleaning import Taps, gaussian_taps, mix_rows
 
@@ -27,16 +28,41 @@ MAX_ENLARGED_PIXELS = 24_000_000
 # The fewest gaps between strokes: in all, and in rows one spacing high. Less is a blot or dirt.
 MIN_GAPS = 16
 MIN_STROKES = 1.5
-# The correlation of ink between touching pixels. Strokes have more; speckle has none.
-MIN_CONTINUITY = 0.2
+# Where the marks are in doubt: more strokes, and the least shares of the ink that lie off rules.
+MIN_DOUBTFUL_STROKES = 4
+BLANK_SHARE = 0.02
+MIN_UNRULED_SHARE = 0.25
+# A lower threshold has found only the grain.
+MIN_DOUBTFUL_DARKNESS = 8
+# Ink that covers more of a page is a texture, in which every row has a long run.
+MAX_RULED_COVER = 0.5
 
 
-def rough_spacing(dark: np.ndarray) -> float:
+def require_writing(dark: np.ndarray, cell: int) -> None:
+    """Refuse a page whose ink is ruled or squared paper, the sheet's edges or a few stray marks."""
+    threshold = _threshold(dark[::2])
+    if threshold < MIN_DOUBTFUL_DARKNESS:
+        raise UnusablePageError("blank")
+    ink, faint = _ink(dark, threshold), _ink(dark, threshold / 2)
+    if np.count_nonzero(faint) > MAX_RULED_COVER * faint.size:
+        return
+    inked = np.count_nonzero(ink)
+    runs = level_runs(faint, cell) | cv2.transpose(level_runs(cv2.transpose(faint), cell))
+    ink = cv2.subtract(ink, cv2.dilate(runs, np.ones((cell | 1,) * 2, np.uint8)))
+    unruled = np.count_nonzero(ink)
+    if unruled <= BLANK_SHARE * inked:
+        raise UnusablePageError("blank")
+    if unruled < MIN_UNRULED_SHARE * inked:
+        raise UnusablePageError("too little ink")
+    _spacing(ink, 1, MIN_DOUBTFUL_STROKES)
+
+
+def _rough_spacing(dark: np.ndarray) -> float:
     """A quick look at the size of the writing, which also refuses pages with too little of it."""
     row_step = min(6, 1 + len(dark) // 128)
     threshold = _threshold(dark[:: 2 * row_step])
     ink = _ink(dark[::row_step], threshold)
-    if len(dark) < 2 or _is_speckle(ink, _ink(dark[1::row_step], threshold)):
+    if len(dark) < 2 or is_speckle(ink, _ink(dark[1::row_step], threshold)):
         raise UnusablePageError("blank")
     return _spacing(ink, row_step)
 
@@ -47,7 +73,7 @@ def normalise(dark: np.ndarray) -> tuple[tuple[Taps, Taps], float]:
     anchors = [int(np.argmax(profile(dark, axis))) for axis in (0, 1)]
 
     # Measure at the cleaned page's sharpness: thin strokes and narrow gaps vanish with blur.
-    zoom = SPACING / rough_spacing(dark)
+    zoom = SPACING / _rough_spacing(dark)
     sigma, row_step = _missing_blur(zoom, least=0.1), max(1, round(2 / zoom))
     sampled = np.arange(anchors[0] % row_step, len(dark), row_step)
     smooth = mix_rows(dark, *gaussian_taps(len(dark), sampled, sigma))
@@ -82,15 +108,7 @@ def _ink(dark: np.ndarray, threshold: float) -> np.ndarray:
     return cv2.threshold(dark, threshold, 1, cv2.THRESH_BINARY)[1]
 
 
-def _is_speckle(ink: np.ndarray, rows_below: np.ndarray) -> bool:
-    inked = np.count_nonzero(ink)
-    downward = np.count_nonzero(ink[: len(rows_below)] & rows_below)
-    sideways = np.count_nonzero(ink[:, 1:] & ink[:, :-1])
-    by_chance = inked**2 / ink.size
-    return bool(max(downward, sideways) - by_chance < MIN_CONTINUITY * (inked - by_chance))
-
-
-def _spacing(ink: np.ndarray, row_step: int) -> float:
+def _spacing(ink: np.ndarray, row_step: int, min_strokes: float = MIN_STROKES) -> float:
     """The interquartile mean distance from one pen stroke to the next along a row.
 
     It needs no second line and no joined or separate letters, and ruled lines do not move it.
@@ -100,7 +118,7 @@ def _spacing(ink: np.ndarray, row_step: int) -> float:
     gaps = np.sort(np.diff(starts)[rows[1:] == rows[:-1]].astype(np.int32))
     if len(gaps) * row_step >= MIN_GAPS:
         spacing = float(gaps[len(gaps) // 4 : len(gaps) * 3 // 4].mean())
-        if len(gaps) * row_step >= MIN_STROKES * spacing:
+        if len(gaps) * row_step >= min_strokes * spacing:
             return spacing
     raise UnusablePageError("too little ink")
 

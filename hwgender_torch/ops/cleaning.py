@@ -118,8 +118,8 @@ def darkness(page: np.ndarray, lighting: Lighting) -> np.ndarray:
     return _darkness(page, lighting.paper, lighting.gain, lighting.cell, 255 * lighting.inverted)
 
 
-def _upload(array: np.ndarray, device: torch.device) -> Tensor:
-    tensor = torch.from_numpy(array.astype(np.int32))
+def upload(array: np.ndarray, device: torch.device, dtype: type = np.int32) -> Tensor:
+    tensor = torch.from_numpy(array.astype(dtype))
     # Only a copy from pinned memory lets the host run ahead.
     return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
@@ -128,7 +128,7 @@ def darkness_torch(page: Tensor, lighting: Lighting) -> Tensor:
     height, width = page.shape
 
     def per_pixel(cells: np.ndarray) -> Tensor:
-        spread = _upload(cells, page.device)[:, None, :, None]
+        spread = upload(cells, page.device)[:, None, :, None]
         spread = spread.expand(-1, lighting.cell, -1, lighting.cell)
         return spread.flatten(2).flatten(0, 1)[:height, :width]
 
@@ -138,7 +138,7 @@ def darkness_torch(page: Tensor, lighting: Lighting) -> Tensor:
 
 def resample_torch(image: Tensor, rows: Taps, columns: Taps) -> Tensor:
     for taps in (rows, columns):
-        lines, weights = (_upload(array, image.device) for array in taps)
+        lines, weights = (upload(array, image.device) for array in taps)
         total = image.new_full((len(lines), image.shape[1]), ONE // 2, dtype=torch.int32)
         for line, weight in zip(lines.T, weights.T, strict=True):
             total += image.index_select(0, line) * weight[:, None]
@@ -147,5 +147,5 @@ def resample_torch(image: Tensor, rows: Taps, columns: Taps) -> Tensor:
 
 
 def look_up_torch(image: Tensor, table: np.ndarray) -> Tensor:
-    levels = _upload(table, image.device).to(torch.uint8)
+    levels = upload(table, image.device, np.uint8)
     return levels.index_select(0, image.flatten().int()).view(image.shape)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from skimage.filters import threshold_otsu
 
 from benchmarks.robustness import as_jpeg, resized, shadowed, with_margins
@@ -42,6 +43,24 @@ def ruled(grey):
     grey = grey.copy()
     grey[40::70] = grey[41::70] = 110
     return grey
+
+
+def squared(grey, degrees=0):
+    lines = np.full_like(grey, 255)
+    for offset in (20, 21):
+        lines[offset::45] = lines[:, offset::45] = 110
+    turn = cv2.getRotationMatrix2D((400, 300), degrees, 1)
+    return np.minimum(grey, cv2.warpAffine(lines, turn, grey.shape[::-1], borderValue=255))
+
+
+def dotted(grey):
+    grey = grey.copy()
+    grey[(np.arange(len(grey)) % 30 < 4)[:, None] & (np.arange(grey.shape[1]) % 30 < 4)] = 110
+    return grey
+
+
+def dithered(grey):
+    return np.array(Image.fromarray(grey).convert("1").convert("L"))
 
 
 def on_table(grey, texture):
@@ -87,6 +106,59 @@ def test_auto_gives_the_same_page_however_it_was_captured(change, seed):
     assert np.corrcoef(a.ravel(), b.ravel())[0, 1] > 0.85
 
 
+PAINTED_OUT = {
+    "ruled": ruled,
+    "squared": squared,
+    "squared and tilted": lambda grey: squared(grey, 2),
+    "squared blackboard": lambda grey: ~squared(grey),
+    "dithered": dithered,
+}
+
+
+@pytest.mark.parametrize("change", PAINTED_OUT)
+def test_rules_and_dither_are_not_ink(change):
+    plain = resized(draw_page(0, 300, 400), 2)
+    expected, cleaned = AUTO(plain), AUTO(PAINTED_OUT[change](plain))
+    assert cleaned.shape == pytest.approx(expected.shape, rel=0.065)
+    assert (cleaned == 0).mean() == pytest.approx((expected == 0).mean(), rel=0.12)
+    a, b = (cv2.resize(x, (40, 30), interpolation=cv2.INTER_AREA) for x in (cleaned, expected))
+    assert np.corrcoef(a.ravel(), b.ravel())[0, 1] > 0.85
+
+
+def test_underlines_and_thresholded_pages_are_not_retouched():
+    underlined = page().copy()
+    underlined[80:82, 50:700] = underlined[290:292, 50:700] = 0
+    for grey in (underlined, Preprocessor("paper")(page())):
+        assert AUTO.survey(grey).retouched is None
+
+
+@pytest.mark.parametrize("size", [0.8, 1.5])
+def test_a_few_words_are_the_same_on_a_whole_sheet(size):
+    sheet = np.full((3508, 2480), 255, np.uint8)
+    cv2.putText(sheet, "only some words", (320, 380), cv2.FONT_HERSHEY_SIMPLEX, size, 0, 2)
+    assert (AUTO(sheet) == 0).sum() == pytest.approx(
+        (AUTO(sheet[300:440, 300:800]) == 0).sum(), rel=0.1
+    )
+
+
+def test_low_unbroken_lines_of_writing_are_not_taken_for_rules():
+    sheet, x = empty(), np.arange(20, 780)
+    waves = [np.int32([x, y + 6 * np.sin(x / 4)]).T for y in range(30, 580, 30)]
+    cv2.polylines(sheet, waves, False, 0, 2)
+    height, width = np.subtract(AUTO(sheet).shape, 2 * writing.MARGIN)
+    assert width / height == pytest.approx(760 / 552, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "static", [np.random.default_rng(0).integers(0, 256, SHEET, np.uint8), dithered(empty() + 15)]
+)
+def test_none_keeps_a_texture_that_the_others_call_blank(static):
+    np.testing.assert_array_equal(Preprocessor("none")(static), static)
+    for name in ("auto", "paper"):
+        with pytest.raises(UnusablePageError, match="blank"):
+            Preprocessor(name)(static)
+
+
 def test_light_ink_on_a_dark_ground_gives_the_same_pixels():
     np.testing.assert_array_equal(AUTO(~page()), AUTO(page()))
 
@@ -128,7 +200,9 @@ BLANK = {
     "shadow": lambda: shadowed(empty()),
     "noise": lambda: as_bytes(empty() + grain(SHEET, 15)),
     "mottled shadow": lambda: as_jpeg(as_bytes(shadowed(empty()) + grain(SHEET, 4, 2)), 60),
-    "static": lambda: np.random.default_rng(0).integers(0, 256, SHEET, np.uint8),
+    "squared": lambda: squared(empty()),
+    "squared and tilted": lambda: squared(empty(), 2),
+    "frame": lambda: cv2.rectangle(empty(), (20, 20), (780, 580), 0, 4),
     "ruled": lambda: ruled(empty()),
     "on a table": lambda: on_table(empty(), 20),
 }
@@ -136,7 +210,7 @@ LITTLE_INK = {
     "dot": lambda: cv2.circle(empty(), (300, 300), 6, 0, -1),
     "dash": lambda: cv2.line(empty(), (300, 300), (360, 330), 0, 3),
     "one letter": lambda: cv2.circle(empty()[:60, :60].copy(), (30, 30), 14, 0, 2),
-    "frame": lambda: cv2.rectangle(empty(), (20, 20), (780, 580), 0, 4),
+    "dotted": lambda: dotted(empty()),
 }
 
 
@@ -165,9 +239,9 @@ def test_enlarging_is_bounded(monkeypatch):
 
 @pytest.mark.parametrize("binarise", [True, False])
 @pytest.mark.parametrize("name", MODES)
-@pytest.mark.parametrize("change", ["shadow", "chalk", "larger"])
+@pytest.mark.parametrize("change", ["shadow", "chalk", "larger", "squared"])
 def test_torch_gives_the_same_pixels(change, name, binarise, device):
-    grey = SAME_PAGE[change](page()[:301, :403])
+    grey = (SAME_PAGE | PAINTED_OUT)[change](page()[:301, :403])
     preprocessor = Preprocessor(name, binarise)
     expected, survey = preprocessor(grey), preprocessor.survey(grey)
     tensor = torch.from_numpy(grey).to(device)
