@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image
 
 from hwgender_torch import __version__
 from hwgender_torch.classifiers.decision import Decision
@@ -22,7 +23,7 @@ from hwgender_torch.workflows.describe import Timings, describe_files
 from hwgender_torch.workflows.devices import resolve_device
 from hwgender_torch.workflows.page_reader import Source, as_sources
 
-Input = str | PathLike[str] | np.ndarray | torch.Tensor
+Input = str | PathLike[str] | Image.Image | np.ndarray | torch.Tensor
 
 PAGES_AT_ONCE = 64
 
@@ -55,11 +56,11 @@ class Model:
         return self.decision.classes
 
     def predict(self, source: Input | Iterable[Input]) -> list[Prediction]:
-        """A prediction for every page of a path (file, folder or archive) or a 2-D uint8 array.
+        """A prediction for every page of a path (file, folder, archive), image or 2-D uint8 array.
 
         Several may be given. An array's `path` is "array <index>".
         """
-        if isinstance(source, str | PathLike | np.ndarray | torch.Tensor):
+        if isinstance(source, str | PathLike | Image.Image | np.ndarray | torch.Tensor):
             source = [source]
         return list(self.stream(as_sources(source)))
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import xxhash
+from PIL import Image, ImageOps
 
-from hwgender_torch.data.decode import decode_pages
+from hwgender_torch.data.decode import decode_pages, to_grey
 from hwgender_torch.data.files import PageFile, find_files
 from hwgender_torch.data.fingerprint import fingerprint
 from hwgender_torch.data.preprocess import Preprocessor, Survey
@@ -25,12 +26,15 @@ Source = PageFile | np.ndarray
 
 
 def as_sources(items: Iterable[object]) -> list[Source]:
-    """From paths of files, folders or archives, and 2-D uint8 arrays or tensors."""
+    """From paths of files, folders or archives, Pillow images, and 2-D uint8 arrays or tensors."""
     sources: list[Source] = []
     for index, item in enumerate(items):
         if isinstance(item, str | PathLike):
             sources += find_files(Path(item).expanduser())
             continue
+        # As an array, a palette image would give its indices for greys.
+        if isinstance(item, Image.Image):
+            item = to_grey(ImageOps.exif_transpose(item))
         page = np.asarray(item)
         if page.dtype != np.uint8 or page.ndim != 2 or page.size == 0:
             raise InputError(

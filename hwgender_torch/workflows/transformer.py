@@ -40,7 +40,7 @@ def _with_setting(spec: Spec, key: str, value: Any) -> Spec:
 
 
 class PageFeatures(TransformerMixin, BaseEstimator):
-    """A row of features for each page: a path of a one-page file, or a 2-D uint8 array.
+    """A row of features for each page: a one-page file, a Pillow image or a 2-D uint8 array.
 
     `features` and `preprocess` are each a name, a spec such as {"name": "lbp", "radius": 2}, or
     an instance. A grid can vary their settings as `features__radius`. With `cache_dir`, a search

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import timm
@@ -116,16 +113,3 @@ def test_what_this_release_does_not_compute_is_refused(saved, change, cause):
     write_model_file(saved, spec, parts)
     with pytest.raises(InputError, match=rf"model\.safetensors: .*{cause}"):
         load_model(saved)
-
-
-def test_predicting_imports_nothing_heavy(saved, pages, tmp_path):
-    Image.fromarray(pages[0]).save(tmp_path / "page.png")
-    script = """
-import sys, hwgender_torch
-assert "numpy" not in sys.modules
-[prediction] = hwgender_torch.load_model(sys.argv[1]).predict(sys.argv[2])
-heavy = {"sklearn", "scipy.optimize", "pandas", "pyarrow", "torchvision", "timm", "hydra"}
-print(prediction.status, *heavy & set(sys.modules))
-"""
-    command = [sys.executable, "-c", script, saved, tmp_path / "page.png"]
-    assert subprocess.check_output(command, text=True).split() == ["ok"]

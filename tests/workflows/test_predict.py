@@ -61,11 +61,14 @@ def test_an_interrupted_run_leaves_no_table(config, tmp_path, monkeypatch):
 def test_one_page_is_printed_and_nothing_heavy_is_imported(config, tmp_path):
     config = replace(config, data=DataConfig(str(tmp_path / "pages/=a.png")))
     script = f"""
-import sys
+import sys, hwgender_torch
+assert "numpy" not in sys.modules
+assert hwgender_torch.load_model({config.model!r}).predict({config.data.root!r})[0].status == "ok"
 from hwgender_torch.config import Config, DataConfig
 from hwgender_torch.workflows.predict import predict
 assert predict({config!r}) == 0
-print([name for name in ("pandas", "pyarrow", "sklearn", "matplotlib") if name in sys.modules])
+heavy = "sklearn scipy.optimize pandas pyarrow matplotlib torchvision timm hydra".split()
+print([name for name in heavy if name in sys.modules])
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

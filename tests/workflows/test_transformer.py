@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
@@ -23,6 +24,15 @@ def test_paths_and_arrays_give_the_descriptors_rows(tmp_path, features):
     np.testing.assert_array_equal(step.transform(np.stack([page(0), page(3)]))[1], expected(3))
     frame = step.set_output(transform="pandas").transform(pd.DataFrame({"path": [path]}))
     assert frame.columns.tolist() == lbp().feature_names
+
+
+def test_a_pillow_image_is_read_as_its_file_would_be():
+    palette = Image.fromarray(~page(0))
+    palette.putpalette(np.arange(255, -1, -1).repeat(3).tolist())
+    turned = Image.fromarray(np.rot90(page(0))).convert("RGB")
+    turned.getexif()[0x0112] = 6
+    step = PageFeatures(FEATURES, "none").fit([])
+    np.testing.assert_array_equal(step.transform([palette, turned]), step.transform([page(0)] * 2))
 
 
 def test_a_grid_varies_a_setting_by_its_nested_name(tmp_path):
