@@ -1,5 +1,5 @@
 # @package _global_
-# The most accurate model: the Hinge of `fast` beside the channel correlations of a frozen network.
+# The most accurate model: the Hinge of `fast` beside a middle layer of frozen DINOv2-S.
 defaults:
   - override /features: null
   - override /classifier: svm
@@ -9,7 +9,7 @@ features:
   name: fusion
   parts:
     hinge: {name: hinge, legs: [5, 10, 20], directions: 24}
-    resnet18: {name: backbone, model: resnet18.a1_in1k, layers: [layer2], pooling: correlation}
+    dinov2: {name: backbone, model: vit_small_patch14_dinov2.lvd142m, layers: [blocks.5]}
   sqrt: [hinge]
 preprocess:
   binarise: false
