@@ -122,8 +122,17 @@ def _writing(depth: np.ndarray, faintest: int) -> tuple[np.ndarray, bool]:
     sparse = len(lengths) < max(SPARSE_CELLS, SPARSE_SHARE * marked.size)
     far = max(2 * LONG_STROKE, max(marks.shape) / 6)
     # Label 0 is the paper. A grid or a frame reaches far both ways.
-    ruled = np.count_nonzero(length[1:] > far) >= MIN_RULES or width[1:].max() > far
+    ruled = width[1:].max() > far or (
+        np.count_nonzero(length[1:] > far) >= MIN_RULES and _even_cells(depth, faintest) > far
+    )
     return _without_islands(marked), bool(only_lines or sparse or ruled)
+
+
+def _even_cells(depth: np.ndarray, faintest: int) -> int:
+    """How many lie in a level run of one depth. Joined-up words are as long, but uneven."""
+    band, run = cv2.blur(depth, (1, 3)), np.ones((1, WIDEST_STROKE), np.uint8)
+    least, most = cv2.erode(band, run), cv2.dilate(band, run)
+    return int(np.count_nonzero((least > faintest // 3) & (most - least <= most // 6)))
 
 
 def _firm(marks: np.ndarray, faintest: int) -> np.ndarray:

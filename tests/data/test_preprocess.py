@@ -13,6 +13,7 @@ from benchmarks.robustness import as_jpeg, resized, shadowed, with_margins
 from hwgender_torch.data import writing
 from hwgender_torch.data.decode import read_page
 from hwgender_torch.data.demo import draw_page
+from hwgender_torch.data.lighting import find_lighting
 from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.errors import InputError, UnusablePageError
 
@@ -123,6 +124,11 @@ def test_rules_and_dither_are_not_ink(change):
     assert (cleaned == 0).mean() == pytest.approx((expected == 0).mean(), rel=0.12)
     a, b = (cv2.resize(x, (40, 30), interpolation=cv2.INTER_AREA) for x in (cleaned, expected))
     assert np.corrcoef(a.ravel(), b.ravel())[0, 1] > 0.85
+
+
+def test_long_joined_up_words_alone_do_not_start_a_search_for_rules():
+    _, doubtful = find_lighting(draw_page(1, 480, 640))
+    assert not doubtful
 
 
 def test_underlines_and_thresholded_pages_are_not_retouched():
