@@ -1,6 +1,8 @@
 """The `hwgender` command. Help and mistakes are answered before anything heavy is imported."""
 
 import argparse
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Sequence
@@ -68,6 +70,10 @@ def _run(argv: Sequence[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit codes: 0 done, 1 failed or incomplete, 2 a mistake in the input, 130 interrupted."""
+    if argv is None:
+        # Importing torch makes a million objects. Scanning them again and again costs a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     show_messages()
     try:
         return _run(sys.argv[1:] if argv is None else argv)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import torch
 from torch import Tensor
 
 from hwgender_torch.data.lighting import find_lighting, quantile
@@ -13,39 +12,36 @@ from hwgender_torch.data.rules import check_preprocess
 from hwgender_torch.data.writing import normalise, require_writing
 from hwgender_torch.errors import InputError, UnusablePageError
 from hwgender_torch.ops import cleaning
-from hwgender_torch.ops.cleaning import Lighting, Taps
+from hwgender_torch.ops.cleaning import Taps
 from hwgender_torch.rules import Spec
 
 # Raise it whenever the pixels change: it retires cached features.
-VERSION = 3
+VERSION = 1
 
 _LEVELS = np.arange(256)
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """What is to be done to each pixel of one page, and the (height, width) that results."""
+    """A measured page, with the per-pixel steps that remain. Those can run on any device."""
 
-    shape: tuple[int, int]
+    pixels: np.ndarray
     # The grey that each level becomes, last of all.
     tones: np.ndarray | None = None
-    lighting: Lighting | None = None
     taps: tuple[Taps, Taps] | None = None
-    # Stands in for the page, where rules or dither were painted out.
-    retouched: np.ndarray | None = None
 
-    def clean_array(self, page: np.ndarray) -> np.ndarray:
-        if self.retouched is not None:
-            page = self.retouched
-        if self.lighting and self.taps:
-            page = cleaning.resample(cleaning.darkness(page, self.lighting), *self.taps)
-        return page if self.tones is None else cv2.LUT(page, self.tones)
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the cleaned page."""
+        return tuple(len(taps.lines) for taps in self.taps) if self.taps else self.pixels.shape
 
-    def clean_tensor(self, page: Tensor) -> Tensor:
-        if self.retouched is not None:
-            page = cleaning.upload(self.retouched, page.device, np.uint8)
-        if self.lighting and self.taps:
-            page = cleaning.resample_torch(cleaning.darkness_torch(page, self.lighting), *self.taps)
+    def finish(self) -> np.ndarray:
+        page = cleaning.resample(self.pixels, *self.taps) if self.taps else self.pixels
+        return page if self.tones is None else cleaning.look_up(page, self.tones)
+
+    def finish_tensor(self, pixels: Tensor) -> Tensor:
+        """The same, on a device's copy of `pixels`, without waiting for that device."""
+        page = cleaning.resample_torch(pixels, *self.taps) if self.taps else pixels
         return page if self.tones is None else cleaning.look_up_torch(page, self.tones)
 
 
@@ -75,29 +71,22 @@ class Preprocessor:
         if doubtful:
             require_writing(cleaning.darkness(grey, lighting), lighting.cell)
         if self.spec["name"] == "none":
-            return Survey(grey.shape)
+            return Survey(grey)
         lightest_ink, _ = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)
         if is_speckle(grey[::6] <= lightest_ink, grey[1::6] <= lightest_ink):
             raise UnusablePageError("blank")
         paper = max(round(quantile(lighting.paper, 0.5)), lightest_ink + 1)
-        return Survey(grey.shape, self._tones(paper - _LEVELS, paper - lightest_ink - 0.5))
-
-    def apply(self, page: Tensor, survey: Survey) -> Tensor:
-        """Clean the surveyed page on its own device, without waiting for that device."""
-        if page.device.type != "cpu":
-            return survey.clean_tensor(page)
-        return torch.from_numpy(survey.clean_array(page.contiguous().numpy()))
+        return Survey(grey, self._tones(paper - _LEVELS, paper - lightest_ink - 0.5))
 
     def __call__(self, grey: np.ndarray) -> np.ndarray:
         """2-D uint8 -> 2-D uint8."""
-        grey = _checked(grey)
-        return self.survey(grey).clean_array(grey)
+        return self.survey(grey).finish()
 
     def __repr__(self) -> str:
         return f"Preprocessor({self.spec['name']!r}, binarise={self.spec['binarise']})"
 
-    def _survey_writing(self, given: np.ndarray) -> Survey:
-        grey = without_dither(given)
+    def _survey_writing(self, grey: np.ndarray) -> Survey:
+        grey = without_dither(grey)
         lighting, doubtful = find_lighting(grey)
         if (
             doubtful
@@ -107,9 +96,8 @@ class Preprocessor:
         dark = cleaning.darkness(grey, lighting)
         if doubtful:
             require_writing(dark, lighting.cell)
-        (rows, columns), threshold = normalise(dark)
-        shape, tones = (len(rows.lines), len(columns.lines)), self._tones(_LEVELS, threshold)
-        return Survey(shape, tones, lighting, (rows, columns), None if grey is given else grey)
+        taps, threshold = normalise(dark)
+        return Survey(dark, self._tones(_LEVELS, threshold), taps)
 
     def _tones(self, darkness: np.ndarray, threshold: float) -> np.ndarray:
         ink = darkness > threshold

@@ -8,10 +8,10 @@ import math
 import cv2
 import numpy as np
 
-from hwgender_torch.data.lighting import histogram, profile
+from hwgender_torch.data.lighting import profile
 from hwgender_torch.data.retouching import is_speckle, level_runs
 from hwgender_torch.errors import UnusablePageError
-from hwgender_torch.ops.cleaning import Taps, gaussian_taps, mix_rows
+from hwgender_torch.ops.cleaning import Taps, darkness_histogram, gaussian_taps, mix_rows
 
 # In pixels of a cleaned page. SPACING is that of ordinary writing scanned at 300 dpi.
 SPACING = 24.0
@@ -97,7 +97,7 @@ def _zoom(spacing: float, area: float) -> float:
 
 def _threshold(dark: np.ndarray) -> float:
     """Half the mean darkness of the ink. Unlike Otsu's, it ignores how much paper there is."""
-    counts = histogram(dark)[::-1]
+    counts = darkness_histogram(dark)[::-1]
     levels = np.arange(255, -1, -1)
     means = (counts * levels).cumsum() / np.maximum(counts.cumsum(), 1)
     # The darkest level that is under half the mean of all that is as dark.

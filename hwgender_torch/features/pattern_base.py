@@ -14,9 +14,10 @@ from hwgender_torch.ops.mappings import Mapping
 from hwgender_torch.ops.patterns import Mode, Pooling, constant_limits, pool_patterns
 from hwgender_torch.ops.patterns_conv import code_images
 from hwgender_torch.ops.taps import Neighbourhood
+from hwgender_torch.ops.threads import free_threads, parallel_map
 
 # Bytes of pages and sums worked on at once. On the CPU they then stay in the cache.
-_WORKING_BYTES = {"cpu": 12 << 20, "cuda": 1 << 30}
+_WORKING_BYTES = {"cpu": 2 << 20, "cuda": 1 << 30}
 
 
 class PatternDescriptor(Descriptor):
@@ -60,8 +61,16 @@ class PatternDescriptor(Descriptor):
     def describe(self, pages: Pages) -> Tensor:
         batch = PageBatch.of(pages)
         sums = 8 * len(self.cells.prefixes) * self.pooling(self.neighbourhoods[0]).size
-        parts = batch.split(batch.pixels + sums, _WORKING_BYTES[batch.device.type])
-        return torch.cat([self.describe_cells(part).flatten(1).to(self.dtype) for part in parts])
+        parts = list(batch.split(batch.pixels + sums, _WORKING_BYTES[batch.device.type]))
+
+        def describe_part(part: PageBatch) -> Tensor:
+            return self.describe_cells(part).flatten(1).to(self.dtype)
+
+        # Given enough parts, each thread takes its own through every pass, and never waits.
+        on_threads = batch.device.type == "cpu" and self.backend != "conv"
+        if on_threads and len(parts) >= 2 * free_threads():
+            return torch.cat(parallel_map(describe_part, parts))
+        return torch.cat([describe_part(part) for part in parts])
 
     def describe_cells(self, batch: PageBatch) -> Tensor:
         """(B, cells, values)."""

@@ -86,7 +86,7 @@ def _from_timm(
     try:
         import timm
     except ImportError as error:
-        raise InputError(f"{name} needs timm: pip install 'hwgender-torch[deep]'") from error
+        raise InputError(f'{name} needs timm: pip install ".[deep]"') from error
     if not timm.is_model(name):
         raise InputError(f"{name} is not a timm model. For torchvision's, write {_TORCHVISION}NAME")
     options: dict[str, Any] = {}

@@ -9,10 +9,11 @@ import torch
 from hwgender_torch.ops import simd
 from hwgender_torch.ops.batch import ADDRESS, HEIGHT, WIDTH, area_pixels, runs
 from hwgender_torch.ops.jit import kernel
-from hwgender_torch.ops.threads import parallel_map
+from hwgender_torch.ops.threads import free_threads, parallel_map
 
 # Pixels that a kernel takes at a time: a chunk.
 LANES = 32
+WHITE = 255
 _TASKS_PER_THREAD = 2
 
 
@@ -21,20 +22,37 @@ def flat_page(area: np.ndarray) -> np.ndarray:
     return numba.carray(simd.byte_pointer(area[ADDRESS]), area[HEIGHT] * area[WIDTH])
 
 
-@kernel(inline="always")
-def all_equal(pixels: np.ndarray, start: int, extra: int) -> bool:
-    """Whether the LANES + `extra` pixels from `start` are one grey."""
-    grey = pixels[np.uint64(start)]
-    uneven = simd.load(pixels, start + extra, LANES) ^ grey
-    for at in range(start, start + extra, LANES):
-        uneven |= simd.load(pixels, at, LANES) ^ grey
-    return simd.bits(uneven != 0) == 0
+@kernel(_nrt=False)
+def find_busy_chunks(
+    pixels: np.ndarray, start: int, safe: int, side: int, white_rows: np.ndarray, busy: np.ndarray
+) -> int:
+    """List in `busy` the chunks whose windows, `side` pixels square, are not all white; count them.
+
+    Call it for each row in turn, with the `start` of the windows' newest row. `white_rows` keeps
+    each chunk's run of white rows. Only the first `safe` chunks are read.
+    """
+    found = 0
+    for chunk in range(len(white_rows)):
+        white = chunk < safe
+        if white:
+            at = start + chunk * LANES
+            common = simd.load(pixels, at, LANES) & simd.load(pixels, at + side - 1, LANES)
+            for middle in range(LANES, side - 1, LANES):
+                simd.keep_rolled()
+                common &= simd.load(pixels, at + middle, LANES)
+            white = simd.bits(common != WHITE) == 0
+        rows = (white_rows[chunk] + 1) * white
+        white_rows[chunk], busy[np.uint64(found)] = rows, chunk * LANES
+        found += rows < side
+    return found
 
 
 def spread(work: Callable[[slice], None], bands: np.ndarray, min_pixels: int) -> None:
     """Call `work` on runs of bands, in parallel where a run has at least `min_pixels` to do."""
+    if free_threads() == 1:
+        return work(slice(None))
     pixels = area_pixels(bands)
-    share = pixels.sum() / (_TASKS_PER_THREAD * torch.get_num_threads())
+    share = pixels.sum() / (_TASKS_PER_THREAD * free_threads())
     parallel_map(work, runs(pixels, max(min_pixels, share)))
 
 

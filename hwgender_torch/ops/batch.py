@@ -80,7 +80,11 @@ class PageBatch:
         return self.layout[:, HEIGHT] * self.layout[:, WIDTH]
 
     def empty_like(self) -> "PageBatch":
-        buffer = torch.empty(int(self.pixels.sum()), dtype=torch.uint8, device=self.device)
+        size = int(self.pixels.sum())
+        if self.device.type == "cpu":  # NumPy asks for huge pages, which are far cheaper to touch.
+            buffer = torch.from_numpy(np.empty(size, np.uint8))
+        else:
+            buffer = torch.empty(size, dtype=torch.uint8, device=self.device)
         return self._packed(buffer, self.layout[:, HEIGHT:])
 
     def split(self, costs: np.ndarray, limit: int) -> Iterator["PageBatch"]:

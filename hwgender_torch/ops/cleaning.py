@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hwgender_torch.ops import simd
+from hwgender_torch.ops.batch import upload
 from hwgender_torch.ops.jit import kernel
 
 # Weights and gains are in 256ths, so that sums fit 16-bit lanes.
@@ -18,6 +20,7 @@ BITS = 8
 ONE = 1 << BITS
 # Rows resampled at a time, to stay in the cache.
 STRIP = 256
+_RUN = 32
 
 
 class Taps(NamedTuple):
@@ -118,27 +121,33 @@ def darkness(page: np.ndarray, lighting: Lighting) -> np.ndarray:
     return _darkness(page, lighting.paper, lighting.gain, lighting.cell, 255 * lighting.inverted)
 
 
-def upload(array: np.ndarray, device: torch.device, dtype: type = np.int32) -> Tensor:
-    tensor = torch.from_numpy(array.astype(dtype))
-    # Only a copy from pinned memory lets the host run ahead.
-    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+def look_up(image: np.ndarray, table: np.ndarray) -> np.ndarray:
+    steps = np.flatnonzero(np.diff(table))
+    if len(steps) == 1 and {table[0], table[-1]} == {0, 255}:  # Ten times sooner.
+        kind = cv2.THRESH_BINARY_INV if table[0] else cv2.THRESH_BINARY
+        return cv2.threshold(image, int(steps[0]), 255, kind)[1]
+    return cv2.LUT(image, table)
 
 
-def darkness_torch(page: Tensor, lighting: Lighting) -> Tensor:
-    height, width = page.shape
-
-    def per_pixel(cells: np.ndarray) -> Tensor:
-        spread = upload(cells, page.device)[:, None, :, None]
-        spread = spread.expand(-1, lighting.cell, -1, lighting.cell)
-        return spread.flatten(2).flatten(0, 1)[:height, :width]
-
-    depth = (per_pixel(lighting.paper) - (~page if lighting.inverted else page)).clamp_(min=0)
-    return depth.mul_(per_pixel(lighting.gain)).bitwise_right_shift_(BITS).to(torch.uint8)
+@kernel
+def darkness_histogram(image: np.ndarray) -> np.ndarray:
+    """Counts of the 256 levels. Most pixels are 0, which a general histogram is slowest at."""
+    counts, pixels = np.zeros(256), image.ravel()
+    whole = len(pixels) - len(pixels) % _RUN
+    for start in range(0, whole, _RUN):
+        others = simd.bits(simd.load(pixels, start, _RUN) != 0)
+        while others:
+            counts[pixels[start + np.int64(simd.lowest_bit(others))]] += 1
+            others &= others - 1
+    for level in pixels[whole:]:
+        counts[level] += 1
+    counts[0] = len(pixels) - counts[1:].sum()
+    return counts
 
 
 def resample_torch(image: Tensor, rows: Taps, columns: Taps) -> Tensor:
     for taps in (rows, columns):
-        lines, weights = (upload(array, image.device) for array in taps)
+        lines, weights = (upload(array.astype(np.int32), image.device) for array in taps)
         total = image.new_full((len(lines), image.shape[1]), ONE // 2, dtype=torch.int32)
         for line, weight in zip(lines.T, weights.T, strict=True):
             total += image.index_select(0, line) * weight[:, None]
@@ -147,5 +156,5 @@ def resample_torch(image: Tensor, rows: Taps, columns: Taps) -> Tensor:
 
 
 def look_up_torch(image: Tensor, table: np.ndarray) -> Tensor:
-    levels = upload(table, image.device, np.uint8)
+    levels = upload(table, image.device)
     return levels.index_select(0, image.flatten().int()).view(image.shape)

@@ -81,6 +81,7 @@ def _filter_rows(
         cosine_one = sine_one = cosine_two = sine_two = _zeros()
         centre = index * (_LANES + 2 * margin) + margin
         for k in range(reach + 1 if gaps[index] == 0 else 0):
+            simd.keep_rolled()
             after, before = simd.load(ink, centre + k, _LANES), simd.load(ink, centre - k, _LANES)
             cosine_one += (after + before) * one[k, 0]
             cosine_two += (after + before) * two[k, 0]
@@ -103,6 +104,8 @@ def _filter_columns(
 ) -> None:
     """Add a group's two responses' magnitudes, and their squares, to `sums`."""
     margin = len(weights) - 1
+    waves_along_rows = weights[:, 1].any()
+    has_mirror = waves_along_rows and weights[:, 3].any()
     magnitudes = squares = mirror_magnitudes = mirror_squares = _zeros()
     for index in range(margin, len(gaps) - margin):
         if gaps[index] > reach:
@@ -114,14 +117,18 @@ def _filter_columns(
             after, before = simd.load(rows, below, _LANES), simd.load(rows, above, _LANES)
             cos_cos += (after + before) * cosine
             cos_sin += (after - before) * sine
-            after = simd.load(rows, below + _LANES, _LANES)
-            before = simd.load(rows, above + _LANES, _LANES)
-            sin_cos += (after + before) * cosine
-            sin_sin += (after - before) * sine
+            simd.keep_rolled()
+            if waves_along_rows:
+                after = simd.load(rows, below + _LANES, _LANES)
+                before = simd.load(rows, above + _LANES, _LANES)
+                sin_cos += (after + before) * cosine
+                sin_sin += (after - before) * sine
         real, imaginary = cos_cos - sin_sin, sin_cos + cos_sin
         square = real * real + imaginary * imaginary
         magnitudes += simd.sqrt(square)
         squares += square
+        if not has_mirror:
+            continue
         real, imaginary = cos_cos + sin_sin, sin_cos - cos_sin
         square = real * real + imaginary * imaginary
         mirror_magnitudes += simd.sqrt(square)
@@ -157,7 +164,7 @@ def _filter_bands(
 
 
 def execute(batch: PageBatch, bank: GaborBank) -> Tensor:
-    bands, owners = cut_into_bands(batch.areas(), _BAND_PIXELS, min_rows=12 * bank.reach + 1)
+    bands, owners = cut_into_bands(batch.areas(), _BAND_PIXELS, min_rows=16 * bank.reach + 1)
     sums = np.zeros((len(bands), len(bank.passes), 4))
     spread(
         lambda run: _filter_bands(bands[run], bank.passes, bank.reaches, sums[run]),

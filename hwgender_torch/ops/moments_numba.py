@@ -12,19 +12,19 @@ from hwgender_torch.ops.jit import kernel
 
 _LANES = 16
 # Not a power of two, which would put a queue's rows in the same cache sets.
-_QUEUE_LENGTH = 9 * _LANES
+_QUEUE_LENGTH = 17 * _LANES
 
 
 @kernel
 def new_queues(bins: int, terms: int) -> Any:
-    return np.empty((bins, terms, _QUEUE_LENGTH)), np.zeros(bins, np.uint64)
+    return np.empty((bins, terms, _QUEUE_LENGTH)), np.zeros(bins, np.int64)
 
 
 @kernel(_nrt=False)
-def add_queued(queues: Any, index: int, sums: np.ndarray) -> None:
+def _add_queued(queues: Any, index: int, sums: np.ndarray) -> None:
     """Empty one bin's queue into its row of `sums`: the products, then the count."""
     waiting, lengths = queues
-    terms, length = waiting.shape[1], np.int64(lengths[index])
+    terms, length = waiting.shape[1], lengths[index]
     queue, row = index * terms * _QUEUE_LENGTH, index * (terms * terms + 1)
     for i in range(terms if length else 0):
         for place in range(length, -(-length // _LANES) * _LANES):
@@ -32,6 +32,7 @@ def add_queued(queues: Any, index: int, sums: np.ndarray) -> None:
         for j in range(i + 1):
             products = simd.full(np.float64(0), _LANES)
             for at in range(queue, queue + length, _LANES):
+                simd.keep_rolled()
                 first = simd.load(waiting, at + i * _QUEUE_LENGTH, _LANES)
                 products += first * simd.load(waiting, at + j * _QUEUE_LENGTH, _LANES)
             sums[row + i * terms + j] += simd.total(products)
@@ -40,12 +41,30 @@ def add_queued(queues: Any, index: int, sums: np.ndarray) -> None:
     lengths[index] = 0
 
 
-@kernel(inline="always")
-def enqueue(queues: Any, index: int, terms: np.ndarray, lane: int, sums: np.ndarray) -> None:
+@kernel(_nrt=False)
+def enqueue(queues: Any, lanes: int, bins: np.ndarray, terms: np.ndarray, sums: np.ndarray) -> None:
+    """Queue the columns of `terms` whose bits are set in `lanes`, each in its bin."""
     waiting, lengths = queues
-    place = lengths[np.uint64(index)]
-    for i in range(len(terms)):
-        waiting[np.uint64(index), i, place] = terms[i, lane]
-    lengths[np.uint64(index)] += np.uint64(1)
-    if place == _QUEUE_LENGTH - 1:
-        add_queued(queues, np.int64(index), sums)
+    while lanes:
+        lane = simd.lowest_bit(lanes)
+        index = bins[lane]
+        place = lengths[index]
+        for i in range(len(terms)):
+            simd.keep_rolled()
+            waiting[index, np.uint64(i), np.uint64(place)] = terms[np.uint64(i), lane]
+        lengths[index] = place + 1
+        if place == _QUEUE_LENGTH - 1:
+            _add_queued(queues, np.int64(index), sums)
+        lanes &= lanes - 1
+
+
+@kernel
+def finish(queues: Any, blank_bin: int, pixels: int, paper: int, sums: np.ndarray) -> None:
+    """Empty every queue. The `pixels` not counted by then are blank, with `paper` as centre."""
+    bins = len(queues[1])
+    rows = sums.reshape(bins, -1)
+    for index in range(bins):
+        _add_queued(queues, index, sums)
+    blank = pixels - rows[:, -1].sum()
+    rows[blank_bin, -2] += blank * paper * paper
+    rows[blank_bin, -1] += blank

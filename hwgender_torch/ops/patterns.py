@@ -22,7 +22,7 @@ class Mode(IntEnum):
     MAGNITUDE = 2  # Those of [d >= 0] and of [|d| >= t].
     ROTATED = 3  # That of [d >= 0], turned to start at the first largest |d|.
     VARIANCE = 4  # That of [d >= 0], weighted by the variance of d.
-    MOMENTS = 5  # For each bin of [d >= 0]: the sum of z z' for z = (d, centre), then the count.
+    MOMENTS = 5  # Each bin's sum of z z' for z = (d, centre), but for the last, and its count.
     CONTRAST = 6  # The sum of |d|.
 
 

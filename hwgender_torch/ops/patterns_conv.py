@@ -40,7 +40,7 @@ def _moments(differences: Tensor, centre: Tensor, bins: Tensor, count: int) -> T
     rows = []
     for index in range(count):
         members = bins.flatten() == index
-        rows += [((terms * members) @ terms.T).flatten(), members.sum()[None]]
+        rows += [((terms * members * (index < count - 1)) @ terms.T).flatten(), members.sum()[None]]
     return torch.cat(rows)
 
 

@@ -6,7 +6,14 @@ import numpy as np
 from torch import Tensor
 
 from hwgender_torch.ops import simd
-from hwgender_torch.ops.bands_numba import LANES, all_equal, flat_page, spread, sum_bands
+from hwgender_torch.ops.bands_numba import (
+    LANES,
+    WHITE,
+    find_busy_chunks,
+    flat_page,
+    spread,
+    sum_bands,
+)
 from hwgender_torch.ops.batch import (
     BOTTOM,
     LEFT,
@@ -17,72 +24,22 @@ from hwgender_torch.ops.batch import (
     PageBatch,
     cut_into_bands,
 )
+from hwgender_torch.ops.chunks_numba import (
+    TALLIES,
+    absolute,
+    bin_of,
+    count,
+    lanes_between,
+    neighbour,
+    scaled_pixels,
+    with_bit,
+)
 from hwgender_torch.ops.jit import kernel
-from hwgender_torch.ops.mappings import TABLE_BITS
-from hwgender_torch.ops.moments_numba import add_queued, enqueue, new_queues
+from hwgender_torch.ops.moments_numba import enqueue, finish, new_queues
 from hwgender_torch.ops.patterns import LEVEL, THRESHOLD, Mode, Pooling
 
-_ALL_LANES = (1 << LANES) - 1
 _BAND_PIXELS = 1 << 18
 _NO_LEVEL = 256
-_LANE_BITS = (1 << np.arange(LANES)).astype(np.uint32)
-
-
-@kernel(inline="always")
-def _lanes(bits: int) -> Any:
-    return simd.load(_LANE_BITS, 0, LANES) & bits != 0
-
-
-@kernel(inline="always")
-def _pixels(page: np.ndarray, at: int) -> Any:
-    return simd.cast(simd.load(page, at, LANES), np.int32)
-
-
-@kernel(inline="always")
-def _difference(page: np.ndarray, at: int, width: int, ring: Any, p: int, centre: Any) -> Any:
-    taps, unit, _ = ring
-    at += taps[p, 0] * width + taps[p, 1]
-    if taps[p, 2] == unit:
-        return _pixels(page, at) * taps[p, 2] - centre
-    upper = _pixels(page, at) * taps[p, 2] + _pixels(page, at + 1) * taps[p, 3]
-    lower = _pixels(page, at + width) * taps[p, 4] + _pixels(page, at + width + 1) * taps[p, 5]
-    return upper + lower - centre
-
-
-@kernel(inline="always")
-def _absolute(vector: Any) -> Any:
-    return simd.where(vector < 0, vector * -1, vector)
-
-
-@kernel(inline="always")
-def _with_bit(code: Any, mask: Any, p: int) -> Any:
-    return code | simd.where(mask, simd.full(np.uint32(1 << p), LANES), 0)
-
-
-@kernel(inline="always")
-def _bin(code: int, table: np.ndarray, multiplier: int, bins: int) -> int:
-    if multiplier == 0:
-        return table[0, code]
-    slot = np.uint32(code * multiplier) >> (32 - TABLE_BITS)
-    return table[0, slot] if np.uint32(table[1, slot]) == code else bins - 1
-
-
-@kernel(inline="always")
-def _count(
-    counts: np.ndarray, start: int, code: Any, live: int, flat: int, lookup: Any, codes: np.ndarray
-) -> None:
-    """Count the live lanes' codes. Most have blank paper's, `flat`: those are counted at once."""
-    table, multiplier, bins = lookup
-    others = simd.bits(code != flat) & live
-    counts[np.uint64(start + _bin(np.uint32(flat), table, multiplier, bins))] += simd.count_bits(
-        live ^ others
-    )
-    simd.store(codes, 0, code)
-    while others:
-        counts[
-            np.uint64(start + _bin(codes[simd.lowest_bit(others)], table, multiplier, bins))
-        ] += 1
-        others &= others - 1
 
 
 @kernel
@@ -97,14 +54,14 @@ def _pool_band(
     queues: Any,
 ) -> None:
     taps, unit, reach = ring
-    table, multiplier, bins = lookup
-    page, width, points = flat_page(band), band[WIDTH], len(taps)
+    page, width, points, bins = flat_page(band), band[WIDTH], len(taps), lookup[2]
+    units = np.array([unit, 0, unit], np.int16)
     sums = counts.view(np.float64)
-    second_half = len(counts) // 2
+    two_codes = mode == Mode.TERNARY or mode == Mode.MAGNITUDE
+    sides = len(counts) // bins // (1 + two_codes)
     all_ones = (1 << points) - 1
     second_flat = all_ones if threshold <= 0 else 0
     first_flat = second_flat if mode == Mode.TERNARY else all_ones
-    flat_bin = _bin(np.uint32(first_flat), table, multiplier, bins)
 
     # No chunk may start after `last`, or its loads would leave the page.
     margin = reach * width + reach
@@ -112,126 +69,119 @@ def _pool_band(
         page = np.concatenate((page, np.zeros(LANES, np.uint8)))
     last = len(page) - margin - LANES
 
-    # For each column of chunks: the grey of its latest rows, and how many in a row were all that.
-    chunks = (band[RIGHT] - band[LEFT] + LANES - 1) // LANES
-    greys, level_rows = np.zeros(chunks, np.uint8), np.zeros(chunks, np.int64)
-    blank = blank_light = blank_squares = 0
+    columns = band[RIGHT] - band[LEFT]
+    white_rows = np.zeros((columns + LANES - 1) // LANES, np.int64)
+    busy, dark = np.empty_like(white_rows), 0
     codes, variances = np.empty(LANES, np.uint32), np.empty(LANES, np.float32)
-    terms = np.empty((points + 1, LANES), np.int32)
+    terms = np.empty((points + 1, LANES))
+    tallies = np.zeros(
+        (len(counts) // bins if mode <= Mode.ROTATED else 0, bins, TALLIES), np.int32
+    )
 
     for row in range(band[TOP] - 2 * reach, band[BOTTOM]):
-        for chunk in range(chunks):
-            column = band[LEFT] + chunk * LANES
-            at, pixels = row * width + column, min(LANES, band[RIGHT] - column)
-            newest = at + reach * width - reach
-            if at <= last and all_equal(page, newest, 2 * reach):
-                grey = page[np.uint64(newest)]
-                level_rows[chunk] = level_rows[chunk] + 1 if grey == greys[chunk] else 1
-                greys[chunk] = grey
-                if level_rows[chunk] > 2 * reach:
-                    blank += pixels
-                    blank_light += pixels * (grey >= level)
-                    blank_squares += pixels * np.int64(grey) * np.int64(grey)
-                    continue
-            else:
-                level_rows[chunk] = 0
-            if row < band[TOP]:
-                continue
-
-            live = (_ALL_LANES >> (LANES - pixels)) << max(0, at - last)
-            at = min(at, last)
-            centre = _pixels(page, at) * np.int16(unit)
+        start = row * width + band[LEFT]
+        safe = (last - start) // LANES + 1
+        found = find_busy_chunks(
+            page, start + margin - 2 * reach, safe, 2 * reach + 1, white_rows, busy
+        )
+        for chunk in range(found if row >= band[TOP] else 0):
+            at, pixels = start + busy[chunk], min(LANES, columns - busy[chunk])
+            skipped = max(0, at - last)
+            at -= skipped
+            centre = scaled_pixels(page, at, units)
             first = second = simd.full(np.uint32(0), LANES)
             gathered = simd.full(np.int32(0), LANES)
 
             if mode == Mode.SIGN:
-                for p in range(points):
-                    first = _with_bit(first, _difference(page, at, width, ring, p, centre) >= 0, p)
+                for p in range(points - 1, -1, -1):
+                    first = with_bit(first, neighbour(page, at, width, taps, units, p) > centre - 1)
             elif mode == Mode.TERNARY:
-                for p in range(points):
-                    d = _difference(page, at, width, ring, p, centre)
-                    first = _with_bit(first, d >= threshold, p)
-                    second = _with_bit(second, d <= -threshold, p)
+                for p in range(points - 1, -1, -1):
+                    d = neighbour(page, at, width, taps, units, p) - centre
+                    first = with_bit(first, d > threshold - 1)
+                    second = with_bit(second, d < 1 - threshold)
             elif mode == Mode.MAGNITUDE:
-                for p in range(points):
-                    d = _difference(page, at, width, ring, p, centre)
-                    first = _with_bit(first, d >= 0, p)
-                    second = _with_bit(second, _absolute(d) >= threshold, p)
+                for p in range(points - 1, -1, -1):
+                    d = neighbour(page, at, width, taps, units, p) - centre
+                    first = with_bit(first, d > -1)
+                    second = with_bit(second, absolute(d) > threshold - 1)
             elif mode == Mode.ROTATED:
-                for p in range(points):
-                    d = _difference(page, at, width, ring, p, centre)
-                    first = _with_bit(first, d >= 0, p)
+                for p in range(points - 1, -1, -1):
+                    d = neighbour(page, at, width, taps, units, p) - centre
+                    first = with_bit(first, d > -1)
                     # The low bits break ties toward the first neighbour, and say which it was.
-                    rank = (_absolute(d) << 5) | (points - 1 - p)
+                    rank = (absolute(d) << 5) | (points - 1 - p)
                     gathered = simd.where(rank > gathered, rank, gathered)
                 after = simd.cast(gathered, np.uint32) & 31
                 turn = simd.full(np.uint32(points - 1), LANES) - after
                 first = ((first >> turn) | (first << 1 << after)) & all_ones
             elif mode == Mode.VARIANCE:
-                # Measured from the first neighbour, so that float32 loses nothing to cancellation.
-                origin = _difference(page, at, width, ring, 0, centre)
-                first = _with_bit(first, origin >= 0, 0)
+                # Measured from one neighbour, so that float32 loses nothing to cancellation.
+                origin = neighbour(page, at, width, taps, units, 0)
                 squares = simd.full(np.float32(0), LANES)
-                for p in range(1, points):
-                    d = _difference(page, at, width, ring, p, centre)
-                    first = _with_bit(first, d >= 0, p)
-                    gathered += d - origin
-                    apart = simd.cast(d - origin, np.float32)
+                for p in range(points - 1, -1, -1):
+                    value = neighbour(page, at, width, taps, units, p)
+                    first = with_bit(first, value > centre - 1)
+                    gathered += value - origin
+                    apart = simd.cast(value - origin, np.float32)
                     squares += apart * apart
                 mean = simd.cast(gathered, np.float32) * (1 / points)
                 variance = squares * (1 / points) - mean * mean
-                live &= simd.bits(variance > 0)
+                others = simd.bits(lanes_between(skipped, skipped + pixels) & (variance > 0))
                 simd.store(codes, 0, first)
                 simd.store(variances, 0, variance)
-                while live:
-                    lane = simd.lowest_bit(live)
-                    sums[np.uint64(_bin(codes[lane], table, multiplier, bins))] += variances[lane]
-                    live &= live - 1
-                continue
-            elif mode == Mode.MOMENTS:
-                for p in range(points):
-                    d = _difference(page, at, width, ring, p, centre)
-                    first = _with_bit(first, d >= 0, p)
-                    gathered |= d
-                    simd.store(terms, p * LANES, d)
-                simd.store(terms, points * LANES, centre)
-                simd.store(codes, 0, first)
-                others = simd.bits(gathered != 0) & live
-                greys_here = simd.where(_lanes(live ^ others), _pixels(page, at), 0)
-                blank += simd.count_bits(live ^ others)
-                blank_squares += simd.total(greys_here * greys_here)
                 while others:
                     lane = simd.lowest_bit(others)
-                    enqueue(queues, _bin(codes[lane], table, multiplier, bins), terms, lane, sums)
+                    sums[bin_of(codes[lane], lookup)] += variances[lane]
                     others &= others - 1
+                continue
+            elif mode == Mode.MOMENTS:
+                for p in range(points - 1, -1, -1):
+                    d = neighbour(page, at, width, taps, units, p) - centre
+                    first = with_bit(first, d > -1)
+                    gathered |= d
+                    simd.store(terms, p * LANES, simd.cast(d, np.float64))
+                simd.store(terms, points * LANES, simd.cast(centre, np.float64))
+                simd.store(codes, 0, first)
+                not_blank = (gathered | (centre - WHITE * unit)) != 0
+                others = simd.bits(lanes_between(skipped, skipped + pixels) & not_blank)
+                for lane in range(LANES):
+                    codes[lane] = bin_of(codes[lane], lookup)
+                in_last_bin = others & simd.bits(simd.load(codes, 0, LANES) == bins - 1)
+                sums[-1] += simd.count_bits(in_last_bin)
+                enqueue(queues, others ^ in_last_bin, codes, terms, sums)
                 continue
             else:
                 for p in range(points):
-                    gathered += _absolute(_difference(page, at, width, ring, p, centre))
-                counts[0] += simd.total(simd.cast(simd.where(_lanes(live), gathered, 0), np.int64))
+                    gathered += absolute(neighbour(page, at, width, taps, units, p) - centre)
+                live = lanes_between(skipped, skipped + pixels)
+                counts[0] += simd.total(simd.cast(simd.where(live, gathered, 0), np.int64))
                 continue
 
-            light = 0 if level == _NO_LEVEL else simd.bits(centre >= level * unit) & live
-            for side in range(2 if light else 1):
-                members = light if side else live ^ light
-                _count(counts, side * bins, first, members, first_flat, lookup, codes)
-                if mode == Mode.TERNARY or mode == Mode.MAGNITUDE:
-                    start = second_half + side * bins
-                    _count(counts, start, second, members, second_flat, lookup, codes)
+            for side in range(sides):
+                one, two = first, second
+                if pixels < LANES or sides > 1:
+                    # Lanes that do not belong count as blank paper, which is made up at the end.
+                    live = lanes_between(skipped, skipped + pixels)
+                    live &= (centre >= level * unit) if side else (centre < level * unit)
+                    one, two = simd.where(live, one, first_flat), simd.where(live, two, second_flat)
+                    dark += 0 if side else simd.count_bits(simd.bits(live))
+                count(tallies, side, one, lookup, codes)
+                if two_codes:
+                    count(tallies, sides + side, two, lookup, codes)
 
+    # What has not been counted is blank paper.
+    area = columns * (band[BOTTOM] - band[TOP])
     if mode == Mode.MOMENTS:
+        finish(queues, np.int64(bin_of(first_flat, lookup)), area, WHITE * unit, sums)
+    for stream in range(len(tallies)):
+        histogram = counts[stream * bins : (stream + 1) * bins]
         for index in range(bins):
-            add_queued(queues, index, sums)
-        end = (flat_bin + 1) * (len(sums) // bins)
-        sums[end - 2] += float(blank_squares) * unit * unit
-        sums[end - 1] += blank
-    elif mode != Mode.VARIANCE and mode != Mode.CONTRAST:
-        for side in range(2 if blank_light else 1):
-            members = blank_light if side else blank - blank_light
-            counts[side * bins + flat_bin] += members
-            if mode == Mode.TERNARY or mode == Mode.MAGNITUDE:
-                second_bin = _bin(np.uint32(second_flat), table, multiplier, bins)
-                counts[second_half + side * bins + second_bin] += members
+            histogram[index] = simd.total(simd.load(tallies[stream], index * TALLIES, TALLIES))
+        members = area if sides == 1 else area - dark if stream % 2 else dark
+        histogram[bin_of(first_flat if stream < sides else second_flat, lookup)] += (
+            members - histogram.sum()
+        )
 
 
 @kernel

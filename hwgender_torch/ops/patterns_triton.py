@@ -187,8 +187,8 @@ def pool_shares(
             tl.atomic_add(sums + slot, variance, mask=live & (variance > 0), sem="relaxed")
         elif MODE == _MOMENTS:
             member = (live & (slot == tl.program_id(2))).to(tl.int32)
-            if tl.max(member) > 0:
-                members += member
+            members += member
+            if (tl.max(member) > 0) & (tl.program_id(2) < BINS - 1):
                 moments += _outer_products(terms * member)
         else:
             side = tl.where(centre >= level * unit, BINS, 0) * SPLIT

@@ -9,7 +9,7 @@ Numba's cache does not notice a change here: delete the `__pycache__` beside thi
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -54,6 +54,12 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vect
     index = context.cast(builder, args[1], signature.args[1], types.intp)
     element = builder.gep(array.data, [index])
     return builder.bitcast(element, context.get_value_type(vector).as_pointer())
+
+
+def _pick(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(
+        first, second, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+    )
 
 
 def _call_llvm(builder: Any, name: str, result: Any, value: Any) -> Any:
@@ -176,14 +182,11 @@ def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes, pairwise, in their own type."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value, index = args[0], ir.IntType(32)
+        value = args[0]
         while (half := value.type.count // 2) > 0:
-            low, high = (
-                builder.shuffle_vector(value, value, ir.VectorType(index, half)(list(lanes)))
-                for lanes in (range(half), range(half, 2 * half))
-            )
+            low, high = (_pick(builder, value, value, range(k, k + half)) for k in (0, half))
             value = builder.fadd(low, high) if vector.is_float else builder.add(low, high)
-        return builder.extract_element(value, index(0))
+        return builder.extract_element(value, ir.IntType(32)(0))
 
     return vector.dtype(vector), emit
 
@@ -194,6 +197,40 @@ def sqrt(typing: Any, vector: Any) -> Any:
         return _call_llvm(builder, "sqrt", args[0].type, args[0])
 
     return vector(vector), emit
+
+
+@intrinsic
+def join(typing: Any, first: Any, second: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], args[1], range(2 * first.lanes))
+
+    return Vector(first.dtype, 2 * first.lanes)(first, second), emit
+
+
+@intrinsic
+def weigh_pairs(typing: Any, pairs: Any, weights: Any) -> Any:
+    """int32 `a * weights[0] + b * weights[1]` for each int16 pair (a, b): one x86 instruction."""
+    lanes = pairs.lanes
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), lanes)
+        factors = _pick(builder, args[1], args[1], [0, 1] * (lanes // 2))
+        products = builder.mul(builder.sext(args[0], wide), builder.sext(factors, wide))
+        return builder.add(
+            *(_pick(builder, products, products, range(k, lanes, 2)) for k in (0, 1))
+        )
+
+    return Vector(types.int32, lanes // 2)(pairs, weights), emit
+
+
+@intrinsic
+def keep_rolled(typing: Any) -> Any:
+    """Stop LLVM from unrolling the loop around this, which would spill its vectors to memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.none(), emit
 
 
 def _define(python: Callable[..., Any], build: Callable[..., Any], compares: bool = False) -> None:

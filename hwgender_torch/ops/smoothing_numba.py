@@ -1,11 +1,11 @@
-"""MLBP's smoothing on the CPU. Stretches of one grey are copied, not computed."""
+"""MLBP's smoothing on the CPU. White paper stays white without being computed."""
 
 from typing import Any
 
 import numpy as np
 
 from hwgender_torch.ops import simd
-from hwgender_torch.ops.bands_numba import LANES, all_equal, flat_page, spread
+from hwgender_torch.ops.bands_numba import LANES, WHITE, find_busy_chunks, flat_page, spread
 from hwgender_torch.ops.batch import BOTTOM, HEIGHT, PAGE, TOP, WIDTH, PageBatch, cut_into_bands
 from hwgender_torch.ops.jit import kernel
 from hwgender_torch.ops.smoothing import ROUNDING, SMOOTHING_BITS, first_tap
@@ -18,6 +18,7 @@ _SCALE = 2.0 ** (-2 * SMOOTHING_BITS)
 def _column_sums(rows: np.ndarray, starts: np.ndarray, column: int, weights: np.ndarray) -> Any:
     sums = simd.full(np.int32(0), LANES)
     for tap in range(len(weights)):
+        simd.keep_rolled()
         sums += simd.cast(simd.load(rows, starts[tap] + column, LANES), np.int32) * weights[tap]
     return simd.cast(sums, np.float64)
 
@@ -28,46 +29,35 @@ def _smooth_band(band: np.ndarray, weights: np.ndarray, first: int, result: np.n
     chunks = (width + LANES - 1) // LANES
     span = (size + 2 * LANES - 2) // LANES  # Chunks of padded input under one of output.
     pitch = (chunks + span) * LANES
-    # The latest rows, edges replicated, and for each chunk how many of them were one grey.
-    rows, starts = np.empty(size * pitch, np.uint8), np.zeros(size, np.int64)
-    greys, level_rows = np.zeros(chunks, np.uint8), np.zeros(chunks, np.int64)
-    vertical, line = np.empty(pitch), np.empty(pitch, np.uint8)
-    busy, scaled = np.empty(chunks, np.int64), weights * _SCALE
+    # The latest rows, edges replicated, in a ring; `starts` lists them from the oldest.
+    rows, starts = np.empty(size * pitch, np.uint8), np.arange(size) * pitch
+    white_rows, busy = np.zeros(chunks, np.int64), np.empty(chunks, np.int64)
+    vertical, line, scaled = np.empty(pitch), np.empty(pitch, np.uint8), weights * _SCALE
 
     for row in range(band[TOP] - size + 1, band[BOTTOM]):
-        for tap in range(size):
-            starts[tap] = (row + tap) % size * pitch
-        newest = starts[size - 1]
+        newest = starts[0]
+        for tap in range(size - 1):
+            starts[tap] = starts[tap + 1]
+        starts[-1] = newest
         source = min(max(row + first + size - 1, 0), height - 1) * width
         rows[newest : newest - first] = page[source]
         simd.copy(page, source, rows, newest - first, width)
         rows[newest - first + width : newest + pitch] = page[source + width - 1]
-
-        busy_chunks = summed = 0
-        for chunk in range(chunks):
-            at = newest + chunk * LANES
-            grey = rows[np.uint64(at)]
-            if all_equal(rows, at, size - 1):
-                level_rows[chunk] = level_rows[chunk] + 1 if grey == greys[chunk] else 1
-                greys[chunk] = grey
-            else:
-                level_rows[chunk] = 0
-            if level_rows[chunk] >= size:
-                simd.store(line, chunk * LANES, simd.full(grey, LANES))
-            elif row >= band[TOP]:
-                for part in range(max(chunk, summed), chunk + span):
-                    column = part * LANES
-                    simd.store(vertical, column, _column_sums(rows, starts, column, weights))
-                summed = chunk + span
-                busy[busy_chunks] = chunk * LANES
-                busy_chunks += 1
+        busy_chunks = find_busy_chunks(rows, newest, chunks, size, white_rows, busy)
         if row < band[TOP]:
             continue
 
+        summed = 0
+        for index in range(busy_chunks):
+            for column in range(max(busy[index], summed), busy[index] + span * LANES, LANES):
+                simd.store(vertical, column, _column_sums(rows, starts, column, weights))
+            summed = busy[index] + span * LANES
+        line[:] = WHITE
         for index in range(busy_chunks):
             column = busy[index]
             blurred = simd.full(np.float64(ROUNDING), LANES)
             for tap in range(size):
+                simd.keep_rolled()
                 blurred += simd.load(vertical, column + tap, LANES) * scaled[tap]
             simd.store(line, column, simd.cast(simd.cast(blurred, np.int32), np.uint8))
         simd.copy(line, 0, result, row * width, width)

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from threading import current_thread
 from typing import TypeVar
 
 import torch
@@ -15,16 +16,23 @@ import torch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_NAME = "hwgender-kernel"
+
 
 @cache
 def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     # Keyed by process: a forked child, such as a DataLoader worker, has none of these threads.
-    return ThreadPoolExecutor(threads, thread_name_prefix="hwgender")
+    return ThreadPoolExecutor(threads, thread_name_prefix=_NAME)
+
+
+def free_threads() -> int:
+    """torch's number of threads, or 1 for work that is already on the pool."""
+    return 1 if current_thread().name.startswith(_NAME) else torch.get_num_threads()
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Map over `torch.get_num_threads()` threads. `function` must not call this again."""
-    threads = torch.get_num_threads()
+    """Map over `free_threads()` threads."""
+    threads = free_threads()
     if threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
     return list(_pool(os.getpid(), threads).map(function, items))

@@ -10,7 +10,7 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from hwgender_torch.data.preprocess import Preprocessor, Survey
+from hwgender_torch.data.preprocess import Survey
 from hwgender_torch.errors import InputError
 from hwgender_torch.features.base import Descriptor
 from hwgender_torch.storage.records import PageRecord
@@ -37,10 +37,7 @@ class _Launch:
 
 
 class BatchRunner:
-    def __init__(
-        self, preprocessor: Preprocessor, descriptor: Descriptor, device: torch.device
-    ) -> None:
-        self.preprocessor = preprocessor
+    def __init__(self, descriptor: Descriptor, device: torch.device) -> None:
         self.descriptor = descriptor.to(device)
         self.device = device
         if device.type == "cuda":
@@ -110,9 +107,8 @@ class BatchRunner:
         stream.wait_stream(self._copy_stream)
         buffer.record_stream(stream)
         return [
-            self.preprocessor.apply(
-                buffer[start : start + page.size].view(page.record.height, page.record.width),
-                cast(Survey, page.survey),
+            cast(Survey, page.survey).finish_tensor(
+                buffer[start : start + page.size].view(page.record.height, page.record.width)
             )
             for page, start in zip(pages, starts, strict=True)
         ]

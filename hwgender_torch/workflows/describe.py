@@ -67,7 +67,7 @@ def describe_files(
         fingerprints=fingerprints or cache is not None,
         cache=cache,
     )
-    runner = BatchRunner(preprocessor, descriptor, device)
+    runner = BatchRunner(descriptor, device)
     records = _stream(files, reader, runner, timings or Timings())
     return cache.keep(records) if cache else records
 

@@ -113,15 +113,10 @@ class PageReader:
         if self.fingerprints:
             record.fingerprint = fingerprint(grey)
         try:
-            if self.clean:
-                cleaned = self.preprocessor(grey)
-                page, shape = Page(record, cleaned), cleaned.shape
-            else:
-                survey = self.preprocessor.survey(grey)
-                page, shape = Page(record, grey, survey), survey.shape
-            if shape[0] < self.min_size[0] or shape[1] < self.min_size[1]:
+            survey = self.preprocessor.survey(grey)
+            if any(side < least for side, least in zip(survey.shape, self.min_size, strict=True)):
                 raise UnusablePageError("too small")
         except UnusablePageError as error:
             record.status = str(error)
             return Page(record)
-        return page
+        return Page(record, survey.finish()) if self.clean else Page(record, survey.pixels, survey)

@@ -16,6 +16,7 @@ from hwgender_torch.data.demo import draw_page
 from hwgender_torch.data.lighting import find_lighting
 from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.errors import InputError, UnusablePageError
+from hwgender_torch.ops.cleaning import darkness
 
 MODES = ["auto", "paper", "none"]
 AUTO = Preprocessor()
@@ -135,7 +136,8 @@ def test_underlines_and_thresholded_pages_are_not_retouched():
     underlined = page().copy()
     underlined[80:82, 50:700] = underlined[290:292, 50:700] = 0
     for grey in (underlined, Preprocessor("paper")(page())):
-        assert AUTO.survey(grey).retouched is None
+        lighting, _ = find_lighting(grey)
+        np.testing.assert_array_equal(AUTO.survey(grey).pixels, darkness(grey, lighting))
 
 
 @pytest.mark.parametrize("size", [0.8, 1.5])
@@ -250,18 +252,17 @@ def test_torch_gives_the_same_pixels(change, name, binarise, device):
     grey = (SAME_PAGE | PAINTED_OUT)[change](page()[:301, :403])
     preprocessor = Preprocessor(name, binarise)
     expected, survey = preprocessor(grey), preprocessor.survey(grey)
-    tensor = torch.from_numpy(grey).to(device)
+    cleaned = survey.finish_tensor(torch.from_numpy(survey.pixels).to(device))
     assert survey.shape == expected.shape
-    for cleaned in (preprocessor.apply(tensor, survey), survey.clean_tensor(tensor)):
-        assert cleaned.device == tensor.device
-        assert cleaned.is_contiguous()
-        np.testing.assert_array_equal(cleaned.cpu().numpy(), expected, strict=True)
+    assert cleaned.device.type == device.type
+    assert cleaned.is_contiguous()
+    np.testing.assert_array_equal(cleaned.cpu().numpy(), expected, strict=True)
 
 
 def test_torch_never_reads_a_value_back():
     # A meta tensor has no values, so anything that would make the host wait raises.
     survey = AUTO.survey(page())
-    assert AUTO.apply(torch.from_numpy(page()).to("meta"), survey).shape == survey.shape
+    assert survey.finish_tensor(torch.from_numpy(survey.pixels).to("meta")).shape == survey.shape
 
 
 @pytest.mark.parametrize("name", MODES)

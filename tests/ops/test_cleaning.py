@@ -41,7 +41,7 @@ def test_numba_and_torch_resample_alike(seed, device):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_darkness_is_the_share_of_the_papers_light_that_is_missing(seed, device):
+def test_darkness_is_the_share_of_the_papers_light_that_is_missing(seed):
     rng = np.random.default_rng(seed)
     page, cell, inverted = noise(rng), int(rng.integers(1, 9)), seed % 2 == 1
     paper = rng.integers(1, 256, [-(-side // cell) for side in page.shape], np.uint8)
@@ -52,5 +52,5 @@ def test_darkness_is_the_share_of_the_papers_light_that_is_missing(seed, device)
     expected = 255 * np.maximum(1 - (~page if inverted else page) / level, 0)
     dark = cleaning.darkness(page, lighting)
     np.testing.assert_allclose(dark, expected, atol=2)
-    on_device = cleaning.darkness_torch(torch.from_numpy(page).to(device), lighting)
-    np.testing.assert_array_equal(on_device.cpu().numpy(), dark)
+    counts = np.bincount(dark.ravel(), minlength=256)
+    np.testing.assert_array_equal(cleaning.darkness_histogram(dark), counts)

@@ -107,7 +107,7 @@ def test_the_gpu_route_cleans_as_the_cpu_route_does(monkeypatch):
     for name in ("stream", "current_stream"):
         monkeypatch.setattr(torch.cuda, name, MagicMock())
     reader = page_reader.PageReader(Preprocessor(), (1, 1), False, False, None)
-    runner = batch_runner.BatchRunner(Preprocessor(), lbp(), CPU)
+    runner = batch_runner.BatchRunner(lbp(), CPU)
     runner._copy_stream = None
     pages = [next(reader.pages(page(seed), seed)) for seed in range(3)]
     for seed, cleaned in enumerate(runner._upload_and_clean(pages)):

@@ -1,0 +1,91 @@
+"""A chunk of 32 pixels on the CPU: its neighbours' differences, and the counting of its codes.
+
+The lanes hold the even pixels, then the odd ones. Each pixel then lies beside its right-hand
+neighbour in memory, and one instruction weighs both.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hwgender_torch.ops import simd
+from hwgender_torch.ops.bands_numba import LANES
+from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.mappings import TABLE_BITS
+
+_PIXEL_OF_LANE = np.arange(LANES, dtype=np.int32).reshape(-1, 2).T.flatten()
+# Neighbouring pixels often share a code. They count in different tallies, so as not to wait.
+TALLIES = 8
+
+
+@kernel(inline="always")
+def lanes_between(start: int, stop: int) -> Any:
+    pixel = simd.load(_PIXEL_OF_LANE, 0, LANES)
+    return (pixel >= start) & (pixel < stop)
+
+
+@kernel(inline="always")
+def _words(page: np.ndarray, at: int) -> Any:
+    return simd.cast(simd.load(page, at, LANES), np.int16)
+
+
+@kernel(inline="always")
+def scaled_pixels(page: np.ndarray, at: int, units: np.ndarray) -> Any:
+    """`units` is (unit, 0, unit)."""
+    words = _words(page, at)
+    return simd.join(
+        simd.weigh_pairs(words, simd.load(units, 0, 2)),
+        simd.weigh_pairs(words, simd.load(units, 1, 2)),
+    )
+
+
+@kernel(inline="always")
+def _weigh_two_rows(page: np.ndarray, at: int, width: int, taps: np.ndarray, p: int) -> Any:
+    upper = simd.weigh_pairs(_words(page, at), simd.load(taps, 6 * p + 2, 2))
+    return upper + simd.weigh_pairs(_words(page, at + width), simd.load(taps, 6 * p + 4, 2))
+
+
+@kernel(inline="always")
+def neighbour(
+    page: np.ndarray, at: int, width: int, taps: np.ndarray, units: np.ndarray, p: int
+) -> Any:
+    """Neighbour p of the chunk at `at`, times the unit."""
+    simd.keep_rolled()
+    at += taps[np.uint64(p), 0] * width + taps[np.uint64(p), 1]
+    if taps[np.uint64(p), 2] == units[0]:
+        return scaled_pixels(page, at, units)
+    return simd.join(
+        _weigh_two_rows(page, at, width, taps, p), _weigh_two_rows(page, at + 1, width, taps, p)
+    )
+
+
+@kernel(inline="always")
+def absolute(vector: Any) -> Any:
+    return simd.where(vector < 0, vector * -1, vector)
+
+
+@kernel(inline="always")
+def with_bit(code: Any, mask: Any) -> Any:
+    """Append a lowest bit."""
+    return code + code - simd.where(mask, simd.full(np.uint32(0xFFFFFFFF), LANES), 0)
+
+
+@kernel(inline="always")
+def bin_of(code: int, lookup: Any) -> int:
+    table, multiplier, bins = lookup
+    if multiplier == 0:
+        return np.uint64(table[0, np.uint32(code)])
+    slot = np.uint32(code * multiplier) >> (32 - TABLE_BITS)
+    return np.uint64(table[0, slot] if np.uint32(table[1, slot]) == code else bins - 1)
+
+
+@kernel(inline="always")
+def count(tallies: np.ndarray, stream: int, code: Any, lookup: Any, codes: np.ndarray) -> None:
+    """`tallies` is (streams, bins, TALLIES)."""
+    simd.store(codes, 0, code)
+    if lookup[1] == 0:
+        for lane in range(LANES):
+            tallies[np.uint64(stream), np.uint32(lookup[0][0, codes[lane]]), lane % TALLIES] += 1
+    else:
+        for lane in range(LANES):
+            tallies[np.uint64(stream), bin_of(codes[lane], lookup), lane % TALLIES] += 1
