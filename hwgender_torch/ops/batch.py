@@ -42,7 +42,7 @@ def cut_into_bands(
 def upload(table: np.ndarray, device: torch.device) -> Tensor:
     """Copy a small table to a device without waiting for it."""
     host = torch.from_numpy(np.ascontiguousarray(table))
-    return host.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else host
+    return (host.pin_memory() if device.type == "cuda" else host).to(device, non_blocking=True)
 
 
 class PageBatch:

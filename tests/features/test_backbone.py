@@ -198,5 +198,5 @@ def test_a_pickle_is_not_run(tmp_path):
 
 def test_missing_timm_gives_the_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "timm", None)
-    with pytest.raises(InputError, match=r"pip install 'hwgender-torch\[deep\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[deep\]"'):
         Backbone()
