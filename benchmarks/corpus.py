@@ -24,7 +24,7 @@ from PIL import Image
 
 from hwgender_torch.data.demo import MARKER, write_demo
 
-HWGENDER = [sys.executable, "-c", "from hwgender_torch.cli.main import main; exit(main())"]
+HWGENDER = [str(Path(sys.executable).with_name("hwgender"))]
 TILE = (64, 128)  # A page is 2 x 2 tiles, cut from one writer's demo page.
 WRITERS = 100
 KILLS = 3
@@ -124,9 +124,9 @@ def measure(folder: Path, small: int, large: int) -> bool:
     run(*extract(roots[small], folder / "killed"))
     resumed = same_table(folder / "killed", folder / str(small))
     print(f"Killed {kills} times and resumed, {small:,} pages, equals one run: {resumed}")
-    run(*extract(roots[small], folder / "sharded", "shards=2"))
+    sharded = run(*extract(roots[small], folder / "sharded", "shards=2", "hydra/launcher=joblib"))
     merged = same_table(folder / "sharded", folder / str(small))
-    print(f"Two shards, {small:,} pages, equal one run: {merged}")
+    print(f"Two shards, {small:,} pages, equal one run: {merged} ({sharded.seconds:.1f} s)")
 
     again = run(*extract(roots[large], folder / str(large)))
     print(f"Recognising a finished run of {large:,}: {again.seconds:.1f} s (target: 15 s)")

@@ -19,9 +19,9 @@ TALLIES = 8
 
 
 @kernel(inline="always")
-def lanes_between(start: int, stop: int) -> Any:
+def lanes_from(start: int, pixels: int) -> Any:
     pixel = simd.load(_PIXEL_OF_LANE, 0, LANES)
-    return (pixel >= start) & (pixel < stop)
+    return (pixel >= start) & (pixel < start + pixels)
 
 
 @kernel(inline="always")
@@ -46,10 +46,9 @@ def _weigh_two_rows(page: np.ndarray, at: int, width: int, taps: np.ndarray, p: 
 
 
 @kernel(inline="always")
-def neighbour(
-    page: np.ndarray, at: int, width: int, taps: np.ndarray, units: np.ndarray, p: int
-) -> Any:
-    """Neighbour p of the chunk at `at`, times the unit."""
+def neighbour(chunk: Any, p: int) -> Any:
+    """Each pixel's neighbour p, times the unit."""
+    page, at, width, taps, units = chunk
     simd.keep_rolled()
     at += taps[np.uint64(p), 0] * width + taps[np.uint64(p), 1]
     if taps[np.uint64(p), 2] == units[0]:
@@ -57,17 +56,6 @@ def neighbour(
     return simd.join(
         _weigh_two_rows(page, at, width, taps, p), _weigh_two_rows(page, at + 1, width, taps, p)
     )
-
-
-@kernel(inline="always")
-def absolute(vector: Any) -> Any:
-    return simd.where(vector < 0, vector * -1, vector)
-
-
-@kernel(inline="always")
-def with_bit(code: Any, mask: Any) -> Any:
-    """Append a lowest bit."""
-    return code + code - simd.where(mask, simd.full(np.uint32(0xFFFFFFFF), LANES), 0)
 
 
 @kernel(inline="always")
@@ -80,12 +68,16 @@ def bin_of(code: int, lookup: Any) -> int:
 
 
 @kernel(inline="always")
-def count(tallies: np.ndarray, stream: int, code: Any, lookup: Any, codes: np.ndarray) -> None:
-    """`tallies` is (streams, bins, TALLIES)."""
+def count(tallies: np.ndarray, index: int, code: Any, lookup: Any, codes: np.ndarray) -> None:
+    """Count in one of the histograms of `tallies`, a flat (histograms, bins, TALLIES)."""
+    table, multiplier, bins = lookup
+    start = index * bins * TALLIES
     simd.store(codes, 0, code)
-    if lookup[1] == 0:
+    if multiplier == 0:  # Tested out here, the common loop unrolls.
         for lane in range(LANES):
-            tallies[np.uint64(stream), np.uint32(lookup[0][0, codes[lane]]), lane % TALLIES] += 1
+            place = np.uint32(table[0, codes[lane]]) * TALLIES + lane % TALLIES
+            tallies[np.uint64(start + place)] += 1
     else:
         for lane in range(LANES):
-            tallies[np.uint64(stream), bin_of(codes[lane], lookup), lane % TALLIES] += 1
+            place = np.int64(bin_of(codes[lane], lookup)) * TALLIES + lane % TALLIES
+            tallies[np.uint64(start + place)] += 1

@@ -4,6 +4,7 @@ The arithmetic is integer, so both give the same pixels.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -54,6 +55,7 @@ def _whole_taps(firsts: np.ndarray, shares: np.ndarray, length: int) -> tuple[np
     return lines, weights
 
 
+@lru_cache(maxsize=256)
 def box_taps(length: int, cell: int) -> Taps:
     """Means of `cell` lines each. The last cell may have fewer."""
     firsts = np.arange(0, length, cell)

@@ -24,22 +24,64 @@ from hwgender_torch.ops.batch import (
     PageBatch,
     cut_into_bands,
 )
-from hwgender_torch.ops.chunks_numba import (
-    TALLIES,
-    absolute,
-    bin_of,
-    count,
-    lanes_between,
-    neighbour,
-    scaled_pixels,
-    with_bit,
-)
+from hwgender_torch.ops.chunks_numba import TALLIES, bin_of, count, lanes_from, scaled_pixels
 from hwgender_torch.ops.jit import kernel
-from hwgender_torch.ops.moments_numba import enqueue, finish, new_queues
+from hwgender_torch.ops.modes_numba import add_moments, add_variances, codes_of, contrast_of
+from hwgender_torch.ops.moments_numba import finish, new_queues
 from hwgender_torch.ops.patterns import LEVEL, THRESHOLD, Mode, Pooling
 
 _BAND_PIXELS = 1 << 18
 _NO_LEVEL = 256
+
+
+@kernel(inline="always")
+def _blank_codes(mode: Mode, points: int, threshold: int) -> tuple[int, int]:
+    all_ones = (1 << points) - 1
+    second = all_ones if threshold <= 0 else 0
+    return second if mode == Mode.TERNARY else all_ones, second
+
+
+@kernel(_nrt=False, forceinline=True)
+def _pool_row(
+    mode: Mode,
+    row: Any,
+    busy: np.ndarray,
+    ring: Any,
+    lookup: Any,
+    limits: Any,
+    scratch: Any,
+    totals: Any,
+) -> int:
+    """Pool a row's busy chunks. If split by level, return how many pixels are under it."""
+    page, width, start, columns, last = row
+    (taps, units), (threshold, level), (tallies, counts, sums) = ring, limits, totals
+    points, sides, dark = len(taps), 1 if level == _NO_LEVEL else 2, 0
+    first_blank, second_blank = _blank_codes(mode, points, threshold)
+    for column in busy:
+        skipped, pixels = max(0, start + column - last), min(LANES, columns - column)
+        at = start + column - skipped
+        chunk, centre = (page, at, width, taps, units), scaled_pixels(page, at, units)
+        if mode == Mode.VARIANCE:
+            add_variances(chunk, points, centre, lanes_from(skipped, pixels), lookup, scratch, sums)
+        elif mode == Mode.MOMENTS:
+            add_moments(chunk, points, centre, lanes_from(skipped, pixels), lookup, scratch, sums)
+        elif mode == Mode.CONTRAST:
+            counts[0] += contrast_of(chunk, points, centre, lanes_from(skipped, pixels))
+        else:
+            codes = codes_of(mode, chunk, points, centre, threshold)
+            for side in range(sides):
+                first, second = codes
+                if pixels < LANES or sides > 1:
+                    # Lanes that do not belong count as blank paper, which is made up at the end.
+                    live = lanes_from(skipped, pixels)
+                    live &= (centre >= level * units[0]) if side else (centre < level * units[0])
+                    first = simd.where(live, first, first_blank)
+                    second = simd.where(live, second, second_blank)
+                    dark += 0 if side else simd.count_bits(simd.bits(live))
+                count(tallies, side, first, lookup, scratch[0])
+                if mode == Mode.TERNARY or mode == Mode.MAGNITUDE:
+                    count(tallies, sides + side, second, lookup, scratch[0])
+    return dark
 
 
 @kernel
@@ -47,141 +89,42 @@ def _pool_band(
     mode: Mode,
     band: np.ndarray,
     ring: Any,
+    reach: int,
     lookup: Any,
-    threshold: int,
-    level: int,
+    limits: Any,
+    scratch: Any,
     counts: np.ndarray,
-    queues: Any,
 ) -> None:
-    taps, unit, reach = ring
-    page, width, points, bins = flat_page(band), band[WIDTH], len(taps), lookup[2]
-    units = np.array([unit, 0, unit], np.int16)
-    sums = counts.view(np.float64)
-    two_codes = mode == Mode.TERNARY or mode == Mode.MAGNITUDE
-    sides = len(counts) // bins // (1 + two_codes)
-    all_ones = (1 << points) - 1
-    second_flat = all_ones if threshold <= 0 else 0
-    first_flat = second_flat if mode == Mode.TERNARY else all_ones
-
+    page, width, columns, bins = flat_page(band), band[WIDTH], band[RIGHT] - band[LEFT], lookup[2]
     # No chunk may start after `last`, or its loads would leave the page.
     margin = reach * width + reach
     if len(page) < 2 * margin + LANES:
         page = np.concatenate((page, np.zeros(LANES, np.uint8)))
     last = len(page) - margin - LANES
 
-    columns = band[RIGHT] - band[LEFT]
+    histograms = len(counts) // bins if mode <= Mode.ROTATED else 0
+    tallies, sums = np.zeros(histograms * bins * TALLIES, np.int32), counts.view(np.float64)
     white_rows = np.zeros((columns + LANES - 1) // LANES, np.int64)
-    busy, dark = np.empty_like(white_rows), 0
-    codes, variances = np.empty(LANES, np.uint32), np.empty(LANES, np.float32)
-    terms = np.empty((points + 1, LANES))
-    tallies = np.zeros(
-        (len(counts) // bins if mode <= Mode.ROTATED else 0, bins, TALLIES), np.int32
-    )
-
-    for row in range(band[TOP] - 2 * reach, band[BOTTOM]):
-        start = row * width + band[LEFT]
-        safe = (last - start) // LANES + 1
-        found = find_busy_chunks(
-            page, start + margin - 2 * reach, safe, 2 * reach + 1, white_rows, busy
-        )
-        for chunk in range(found if row >= band[TOP] else 0):
-            at, pixels = start + busy[chunk], min(LANES, columns - busy[chunk])
-            skipped = max(0, at - last)
-            at -= skipped
-            centre = scaled_pixels(page, at, units)
-            first = second = simd.full(np.uint32(0), LANES)
-            gathered = simd.full(np.int32(0), LANES)
-
-            if mode == Mode.SIGN:
-                for p in range(points - 1, -1, -1):
-                    first = with_bit(first, neighbour(page, at, width, taps, units, p) > centre - 1)
-            elif mode == Mode.TERNARY:
-                for p in range(points - 1, -1, -1):
-                    d = neighbour(page, at, width, taps, units, p) - centre
-                    first = with_bit(first, d > threshold - 1)
-                    second = with_bit(second, d < 1 - threshold)
-            elif mode == Mode.MAGNITUDE:
-                for p in range(points - 1, -1, -1):
-                    d = neighbour(page, at, width, taps, units, p) - centre
-                    first = with_bit(first, d > -1)
-                    second = with_bit(second, absolute(d) > threshold - 1)
-            elif mode == Mode.ROTATED:
-                for p in range(points - 1, -1, -1):
-                    d = neighbour(page, at, width, taps, units, p) - centre
-                    first = with_bit(first, d > -1)
-                    # The low bits break ties toward the first neighbour, and say which it was.
-                    rank = (absolute(d) << 5) | (points - 1 - p)
-                    gathered = simd.where(rank > gathered, rank, gathered)
-                after = simd.cast(gathered, np.uint32) & 31
-                turn = simd.full(np.uint32(points - 1), LANES) - after
-                first = ((first >> turn) | (first << 1 << after)) & all_ones
-            elif mode == Mode.VARIANCE:
-                # Measured from one neighbour, so that float32 loses nothing to cancellation.
-                origin = neighbour(page, at, width, taps, units, 0)
-                squares = simd.full(np.float32(0), LANES)
-                for p in range(points - 1, -1, -1):
-                    value = neighbour(page, at, width, taps, units, p)
-                    first = with_bit(first, value > centre - 1)
-                    gathered += value - origin
-                    apart = simd.cast(value - origin, np.float32)
-                    squares += apart * apart
-                mean = simd.cast(gathered, np.float32) * (1 / points)
-                variance = squares * (1 / points) - mean * mean
-                others = simd.bits(lanes_between(skipped, skipped + pixels) & (variance > 0))
-                simd.store(codes, 0, first)
-                simd.store(variances, 0, variance)
-                while others:
-                    lane = simd.lowest_bit(others)
-                    sums[bin_of(codes[lane], lookup)] += variances[lane]
-                    others &= others - 1
-                continue
-            elif mode == Mode.MOMENTS:
-                for p in range(points - 1, -1, -1):
-                    d = neighbour(page, at, width, taps, units, p) - centre
-                    first = with_bit(first, d > -1)
-                    gathered |= d
-                    simd.store(terms, p * LANES, simd.cast(d, np.float64))
-                simd.store(terms, points * LANES, simd.cast(centre, np.float64))
-                simd.store(codes, 0, first)
-                not_blank = (gathered | (centre - WHITE * unit)) != 0
-                others = simd.bits(lanes_between(skipped, skipped + pixels) & not_blank)
-                for lane in range(LANES):
-                    codes[lane] = bin_of(codes[lane], lookup)
-                in_last_bin = others & simd.bits(simd.load(codes, 0, LANES) == bins - 1)
-                sums[-1] += simd.count_bits(in_last_bin)
-                enqueue(queues, others ^ in_last_bin, codes, terms, sums)
-                continue
-            else:
-                for p in range(points):
-                    gathered += absolute(neighbour(page, at, width, taps, units, p) - centre)
-                live = lanes_between(skipped, skipped + pixels)
-                counts[0] += simd.total(simd.cast(simd.where(live, gathered, 0), np.int64))
-                continue
-
-            for side in range(sides):
-                one, two = first, second
-                if pixels < LANES or sides > 1:
-                    # Lanes that do not belong count as blank paper, which is made up at the end.
-                    live = lanes_between(skipped, skipped + pixels)
-                    live &= (centre >= level * unit) if side else (centre < level * unit)
-                    one, two = simd.where(live, one, first_flat), simd.where(live, two, second_flat)
-                    dark += 0 if side else simd.count_bits(simd.bits(live))
-                count(tallies, side, one, lookup, codes)
-                if two_codes:
-                    count(tallies, sides + side, two, lookup, codes)
+    busy, dark, totals = np.empty_like(white_rows), 0, (tallies, counts, sums)
+    for y in range(band[TOP] - 2 * reach, band[BOTTOM]):
+        start = y * width + band[LEFT]
+        newest, safe = start + margin - 2 * reach, (last - start) // LANES + 1
+        found = find_busy_chunks(page, newest, safe, 2 * reach + 1, white_rows, busy)
+        if found and y >= band[TOP]:
+            row = (page, width, start, columns, last)
+            dark += _pool_row(mode, row, busy[:found], ring, lookup, limits, scratch, totals)
 
     # What has not been counted is blank paper.
-    area = columns * (band[BOTTOM] - band[TOP])
+    area, blank = columns * (band[BOTTOM] - band[TOP]), _blank_codes(mode, len(ring[0]), limits[0])
+    sides = 1 if limits[1] == _NO_LEVEL else 2
     if mode == Mode.MOMENTS:
-        finish(queues, np.int64(bin_of(first_flat, lookup)), area, WHITE * unit, sums)
-    for stream in range(len(tallies)):
-        histogram = counts[stream * bins : (stream + 1) * bins]
-        for index in range(bins):
-            histogram[index] = simd.total(simd.load(tallies[stream], index * TALLIES, TALLIES))
-        members = area if sides == 1 else area - dark if stream % 2 else dark
-        histogram[bin_of(first_flat if stream < sides else second_flat, lookup)] += (
-            members - histogram.sum()
-        )
+        finish(scratch[2], np.int64(bin_of(blank[0], lookup)), area, WHITE * ring[1][0], sums)
+    for index in range(histograms):
+        histogram = counts[index * bins : (index + 1) * bins]
+        for k in range(bins):
+            histogram[k] = simd.total(simd.load(tallies, (index * bins + k) * TALLIES, TALLIES))
+        members = area if sides == 1 else area - dark if index % 2 else dark
+        histogram[bin_of(blank[index // sides], lookup)] += members - histogram.sum()
 
 
 @kernel
@@ -189,16 +132,19 @@ def _pool_bands(
     mode: Mode,
     bands: np.ndarray,
     ring: Any,
+    reach: int,
     lookup: Any,
     limits: np.ndarray,
     split_by_level: bool,
     counts: np.ndarray,
 ) -> None:
-    queues = new_queues(lookup[2] if mode == Mode.MOMENTS else 0, len(ring[0]) + 1)
+    terms = len(ring[0]) + 1
+    queues = new_queues(lookup[2] if mode == Mode.MOMENTS else 0, terms)
+    scratch = np.empty(LANES, np.uint32), np.empty((terms, LANES)), queues
     for index, band in enumerate(bands):
-        threshold = limits[band[PAGE], THRESHOLD]
-        level = limits[band[PAGE], LEVEL] if split_by_level else _NO_LEVEL
-        _pool_band(mode, band, ring, lookup, threshold, level, counts[index], queues)
+        own = limits[band[PAGE]]
+        level = own[LEVEL] if split_by_level else _NO_LEVEL
+        _pool_band(mode, band, ring, reach, lookup, (own[THRESHOLD], level), scratch, counts[index])
 
 
 def execute(batch: PageBatch, pooling: Pooling, areas: np.ndarray, limits: Tensor) -> Tensor:
@@ -207,7 +153,8 @@ def execute(batch: PageBatch, pooling: Pooling, areas: np.ndarray, limits: Tenso
     pooled = pooling.zeros(bands, batch.device).numpy()
     counts = pooled.view(np.int64)
     shared = (
-        (neighbourhood.taps.cpu().numpy(), neighbourhood.unit, neighbourhood.reach),
+        (neighbourhood.taps.cpu().numpy(), np.array([1, 0, 1], np.int16) * neighbourhood.unit),
+        neighbourhood.reach,
         (mapping.table.cpu().numpy(), mapping.multiplier, mapping.bins),
         limits.numpy(),
         pooling.split_by_level,

@@ -1,9 +1,11 @@
 """The per-file work that runs on threads: read, hash, decode, survey and, for the CPU, clean."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -23,6 +25,10 @@ if TYPE_CHECKING:
 
 # A file, or a grey page that is already in memory.
 Source = PageFile | np.ndarray
+
+# Cleaning a small page is hundreds of tiny calls. Side by side, threads only fight over the GIL.
+_SMALL_PIXELS = 100_000
+_ONE_SMALL_PAGE = Lock()
 
 
 def as_sources(items: Iterable[object]) -> list[Source]:
@@ -109,6 +115,10 @@ class PageReader:
             raise
 
     def _prepare(self, record: PageRecord, grey: np.ndarray) -> Page:
+        with _ONE_SMALL_PAGE if grey.size < _SMALL_PIXELS else nullcontext():
+            return self._measure(record, grey)
+
+    def _measure(self, record: PageRecord, grey: np.ndarray) -> Page:
         record.height, record.width = grey.shape
         if self.fingerprints:
             record.fingerprint = fingerprint(grey)
