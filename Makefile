@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+CUDA_TESTS := tests/ops tests/features tests/classifiers tests/data/test_preprocess.py \
+	tests/workflows/test_describe.py tests/workflows/test_model.py
 
 .PHONY: install demo test lint benchmark gpu-check
 
@@ -30,5 +32,5 @@ benchmark: $(INSTALLED)
 # Uses $(PYTHON) as it is, since GPU machines come with their own torch. Needs no Hydra.
 gpu-check:
 	$(PYTHON) -c "import torch; assert torch.cuda.is_available(), 'torch sees no CUDA device'"
-	$(PYTHON) -m pytest -q -m cuda --ignore tests/cli --ignore tests/test_docs.py
+	$(PYTHON) -m pytest -q -m cuda $(CUDA_TESTS)
 	$(PYTHON) -m benchmarks --only gpu

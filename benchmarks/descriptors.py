@@ -98,7 +98,7 @@ def rivals(workloads: Workloads) -> None:
             f"{abs(ours - theirs).max():.0e}",
         ]
 
-    references = {"obif": obif.obif, "hinge": hinge.hinge, "cold": cold.cold}
+    references: dict[str, Any] = {"obif": obif.obif, "hinge": hinge.hinge, "cold": cold.cold}
     header = ["Descriptor", "Pages/s", "Speed-up", "Largest difference"]
     print_table(
         "The rivals beside their references", header, map(row, references, references.values())

@@ -1,5 +1,6 @@
 """What the LBP family shares: grids, normalisation, names and code images."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -38,7 +39,7 @@ class PatternDescriptor(Descriptor):
             Neighbourhood.circle(points, radius) if radius else Neighbourhood.square()
             for radius in radii
         )
-        margins = 2 * max(neighbourhood.reach for neighbourhood in self.neighbourhoods)
+        margins = 2 * math.ceil(max(radius or 1 for radius in radii))
         self.min_size = (margins + self.cells.rows, margins + self.cells.columns)
 
     @property

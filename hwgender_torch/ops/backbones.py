@@ -92,7 +92,7 @@ def _from_timm(
     options: dict[str, Any] = {}
     if getattr(timm.models.get_pretrained_cfg(name), "fixed_input_size", False):
         options["img_size"] = size
-    body = timm.create_model(name, pretrained and state is None, num_classes=0, **options)
+    body: Any = timm.create_model(name, pretrained and state is None, num_classes=0, **options)
     if state is not None:
         # timm's own loader would leave the layers that a file lacks at random. Its filters rename
         # the original authors' keys and resize position embeddings.

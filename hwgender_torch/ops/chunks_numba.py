@@ -59,7 +59,7 @@ def neighbour(chunk: Any, p: int) -> Any:
 
 
 @kernel(inline="always")
-def bin_of(code: int, lookup: Any) -> int:
+def bin_of(code: int, lookup: Any) -> np.uint64:
     table, multiplier, bins = lookup
     if multiplier == 0:
         return np.uint64(table[0, np.uint32(code)])
@@ -79,5 +79,5 @@ def count(tallies: np.ndarray, index: int, code: Any, lookup: Any, codes: np.nda
             tallies[np.uint64(start + place)] += 1
     else:
         for lane in range(LANES):
-            place = np.int64(bin_of(codes[lane], lookup)) * TALLIES + lane % TALLIES
-            tallies[np.uint64(start + place)] += 1
+            found = np.int64(bin_of(codes[lane], lookup))
+            tallies[np.uint64(start + found * TALLIES + lane % TALLIES)] += 1
