@@ -14,7 +14,7 @@ from hwgender_torch.ops.threads import free_threads, parallel_map
 # Pixels that a kernel takes at a time: a chunk.
 LANES = 32
 WHITE = 255
-_TASKS_PER_THREAD = 2
+_TASKS_PER_THREAD = 4
 
 
 @kernel

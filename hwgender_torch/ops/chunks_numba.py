@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hwgender_torch.ops import simd
-from hwgender_torch.ops.bands_numba import LANES
+from hwgender_torch.ops.bands_numba import LANES, WHITE
 from hwgender_torch.ops.jit import kernel
 from hwgender_torch.ops.mappings import TABLE_BITS
 
@@ -56,6 +56,30 @@ def neighbour(chunk: Any, p: int) -> Any:
     return simd.join(
         _weigh_two_rows(page, at, width, taps, p), _weigh_two_rows(page, at + 1, width, taps, p)
     )
+
+
+@kernel(inline="always")
+def is_white(page: np.ndarray, at: int) -> bool:
+    return simd.bits(simd.load(page, at, LANES) != WHITE) == 0
+
+
+@kernel(inline="always")
+def sign_code_on_white(chunk: Any) -> Any:
+    """[d >= 0] for up to 8 neighbours of a white chunk, its lanes in the pixels' own order.
+
+    Such a neighbour is as light as the centre only if it is all white, which needs no weighing.
+    """
+    page, at, width, taps, _ = chunk
+    code = simd.full(np.uint8(0), LANES)
+    for p in range(len(taps) - 1, -1, -1):
+        simd.keep_rolled()
+        tap = np.uint64(p)
+        upper = at + taps[tap, 0] * width + taps[tap, 1]
+        lower, right = upper + width * (taps[tap, 4] != 0), np.int64(taps[tap, 3] != 0)
+        common = simd.load(page, upper, LANES) & simd.load(page, upper + right, LANES)
+        common &= simd.load(page, lower, LANES) & simd.load(page, lower + right, LANES)
+        code = code + code - simd.where(common == WHITE, common, 0)
+    return simd.cast(code, np.uint32)
 
 
 @kernel(inline="always")

@@ -21,7 +21,8 @@ BITS = 8
 ONE = 1 << BITS
 # Rows resampled at a time, to stay in the cache.
 STRIP = 256
-_RUN = 32
+# Pixels taken at a time.
+_RUN = 64
 
 
 class Taps(NamedTuple):
@@ -73,18 +74,22 @@ def gaussian_taps(length: int, centres: np.ndarray, sigma: float) -> Taps:
 
 @kernel
 def mix_rows(image: np.ndarray, lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    width = image.shape[1]
-    mixed = np.empty((len(lines), width), np.uint8)
-    total = np.empty(width, np.uint16)
+    height, width = image.shape
+    pitch = max(width, _RUN)
+    if width < _RUN:
+        pixels = np.concatenate((image, np.zeros((height, _RUN - width), np.uint8)), axis=1).ravel()
+    else:
+        pixels = image.ravel()
+    mixed = np.empty((len(lines), pitch), np.uint8)
     for y in range(len(lines)):
-        total[:] = ONE // 2
-        for tap in range(lines.shape[1]):
-            row, weight = image[lines[y, tap]], weights[y, tap]
-            for x in range(width):
-                total[x] += row[x] * weight
-        for x in range(width):
-            mixed[y, x] = total[x] >> BITS
-    return mixed
+        for start in range(0, pitch, _RUN):
+            x, total = min(start, pitch - _RUN), simd.full(np.uint16(ONE // 2), _RUN)
+            for tap in range(lines.shape[1]):
+                simd.keep_rolled()
+                row = simd.load(pixels, lines[y, tap] * pitch + x, _RUN)
+                total += simd.cast(row, np.uint16) * weights[y, tap]
+            simd.store(mixed, y * pitch + x, simd.cast(total >> BITS, np.uint8))
+    return mixed if pitch == width else mixed[:, :width].copy()
 
 
 def resample(image: np.ndarray, rows: Taps, columns: Taps) -> np.ndarray:

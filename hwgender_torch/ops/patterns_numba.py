@@ -24,7 +24,15 @@ from hwgender_torch.ops.batch import (
     PageBatch,
     cut_into_bands,
 )
-from hwgender_torch.ops.chunks_numba import TALLIES, bin_of, count, lanes_from, scaled_pixels
+from hwgender_torch.ops.chunks_numba import (
+    TALLIES,
+    bin_of,
+    count,
+    is_white,
+    lanes_from,
+    scaled_pixels,
+    sign_code_on_white,
+)
 from hwgender_torch.ops.jit import kernel
 from hwgender_torch.ops.modes_numba import add_moments, add_variances, codes_of, contrast_of
 from hwgender_torch.ops.moments_numba import finish, new_queues
@@ -61,7 +69,9 @@ def _pool_row(
         skipped, pixels = max(0, start + column - last), min(LANES, columns - column)
         at = start + column - skipped
         chunk, centre = (page, at, width, taps, units), scaled_pixels(page, at, units)
-        if mode == Mode.VARIANCE:
+        if mode == Mode.SIGN and points <= 8 and pixels == LANES and is_white(page, at):
+            count(tallies, 0, sign_code_on_white(chunk), lookup, scratch[0])
+        elif mode == Mode.VARIANCE:
             add_variances(chunk, points, centre, lanes_from(skipped, pixels), lookup, scratch, sums)
         elif mode == Mode.MOMENTS:
             add_moments(chunk, points, centre, lanes_from(skipped, pixels), lookup, scratch, sums)
