@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import descriptors, gpu, pipeline
+from benchmarks import descriptors, gpu, interfaces, pipeline
 from benchmarks.measure import CORES, print_machine
 from benchmarks.workloads import source_files, workloads
 
@@ -14,11 +14,16 @@ CPU_SECTIONS = ["peers", "variants", "grids", "rivals", "memory", "files", "clea
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--pages", type=Path, help="a folder of real pages; default: synthetic")
-    parser.add_argument("--only", nargs="+", choices=[*CPU_SECTIONS, "gpu"], default=CPU_SECTIONS)
+    every_section = [*CPU_SECTIONS, "interfaces", "gpu"]
+    parser.add_argument("--only", nargs="+", choices=every_section, default=CPU_SECTIONS)
+    untuned = list(interfaces.UNTUNED)
+    parser.add_argument(
+        "--features", nargs="+", choices=untuned, default=untuned, help="for `--only interfaces`"
+    )
     arguments = parser.parse_args()
     print_machine()
     with tempfile.TemporaryDirectory() as folder:
-        paths = source_files(arguments.pages, Path(folder), 128 * CORES)
+        paths = source_files(arguments.pages, Path(folder), 128 * max(2, CORES))
         sample = paths[:: max(1, len(paths) // max(16, 2 * CORES))]
         pages = workloads(sample)
         megapixels = sum(page.size for page in pages["grey"]) / len(sample) / 1e6
@@ -34,6 +39,7 @@ def main() -> None:
             "files": lambda: pipeline.from_files(paths),
             "cleaning": lambda: pipeline.cleaning(sample),
             "start": lambda: pipeline.start_up(sample[0], Path(folder)),
+            "interfaces": lambda: interfaces.benchmark(paths, Path(folder), arguments.features),
             "gpu": lambda: gpu.benchmark(pages, paths),
         }
         for name in arguments.only:
