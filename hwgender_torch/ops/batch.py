@@ -39,6 +39,19 @@ def cut_into_bands(
     return bands, owners
 
 
+def cut_into_tiles(pages: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Tiles of whole pages' areas, in reading order. Those at the far edges are smaller."""
+    across = -(-pages[:, RIGHT] // width)
+    counts = -(-pages[:, BOTTOM] // height) * across
+    tiles = np.repeat(pages, counts, axis=0)
+    place = np.arange(len(tiles)) - (np.cumsum(counts) - counts)[tiles[:, PAGE]]
+    row, column = np.divmod(place, across[tiles[:, PAGE]])
+    tiles[:, TOP], tiles[:, LEFT] = row * height, column * width
+    tiles[:, BOTTOM] = np.minimum(tiles[:, BOTTOM], tiles[:, TOP] + height)
+    tiles[:, RIGHT] = np.minimum(tiles[:, RIGHT], tiles[:, LEFT] + width)
+    return tiles
+
+
 def upload(table: np.ndarray, device: torch.device) -> Tensor:
     """Copy a small table to a device without waiting for it."""
     host = torch.from_numpy(np.ascontiguousarray(table))

@@ -4,14 +4,13 @@ A fixed number of programs share the tiles of all pages. Each keeps its tile's i
 scratch memory of its own, which stays in the cache.
 """
 
-import numpy as np
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
 from hwgender_torch.ops.areas_triton import launch, read_area
-from hwgender_torch.ops.batch import BOTTOM, LEFT, PAGE, RIGHT, TOP, PageBatch, upload
+from hwgender_torch.ops.batch import PAGE, PageBatch, cut_into_tiles, upload
 from hwgender_torch.ops.gabor_bank import GaborBank
 
 _TILE_ROWS, _TILE_COLUMNS = tl.constexpr(128), tl.constexpr(64)
@@ -123,22 +122,9 @@ def _filter_columns(
     tl.store(sums + 3, tl.sum(mirror_squares))
 
 
-def _cut_into_tiles(areas: np.ndarray) -> np.ndarray:
-    height, width = _TILE_ROWS.value, _TILE_COLUMNS.value
-    across = -(-areas[:, RIGHT] // width)
-    counts = -(-areas[:, BOTTOM] // height) * across
-    tiles = np.repeat(areas, counts, axis=0)
-    place = np.arange(len(tiles)) - (np.cumsum(counts) - counts)[tiles[:, PAGE]]
-    row, column = np.divmod(place, across[tiles[:, PAGE]])
-    tiles[:, TOP], tiles[:, LEFT] = row * height, column * width
-    tiles[:, BOTTOM] = np.minimum(tiles[:, BOTTOM], tiles[:, TOP] + height)
-    tiles[:, RIGHT] = np.minimum(tiles[:, RIGHT], tiles[:, LEFT] + width)
-    return tiles
-
-
 def execute(batch: PageBatch, bank: GaborBank) -> Tensor:
     device, groups, step, columns = batch.device, len(bank.passes), _STEP.value, _TILE_COLUMNS.value
-    tiles = upload(_cut_into_tiles(batch.areas()), device)
+    tiles = upload(cut_into_tiles(batch.areas(), _TILE_ROWS.value, columns), device)
     cores = torch.cuda.get_device_properties(device).multi_processor_count if tiles.is_cuda else 1
     programs = min(len(tiles), cores * _PROGRAMS_PER_MULTIPROCESSOR)
     rows = _TILE_ROWS.value + triton.cdiv(2 * bank.reach, step) * step

@@ -45,6 +45,17 @@ def test_pages_of_many_bands_and_of_one_pixel(device):
     np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-11)
 
 
+@pytest.mark.filterwarnings("ignore:kernel_size")
+@pytest.mark.parametrize("size", [1, 3, 17, 33, 49, 81])
+def test_rows_with_any_number_of_steps_between_greys(size, device):
+    rng = np.random.default_rng(size)
+    steps = rng.random((70, 300)) < np.linspace(0, 0.5, 70)[:, None]
+    page = rng.choice(np.uint8([0, 90, 255, 255]), 300)[steps.cumsum(axis=1)]
+    actual = Gabor(2, 4, size, fourier=False)([torch.from_numpy(page).to(device)])[0].cpu()
+    expected = reference.statistics(page, scales=2, orientations=4, kernel_size=size)
+    np.testing.assert_allclose(actual, expected, rtol=1e-4)
+
+
 @pytest.mark.parametrize("backend", ["conv", "auto"])
 def test_responses_agree_with_opencv(backend, device):
     page = grey_page(2, 60, 300)
