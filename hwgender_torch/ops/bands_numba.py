@@ -1,6 +1,7 @@
 """What the CPU kernels share: their view of a page, and how bands are spread over threads."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numba
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 
 from hwgender_torch.ops import simd
 from hwgender_torch.ops.batch import ADDRESS, HEIGHT, WIDTH, area_pixels, runs
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import inlined, step
 from hwgender_torch.ops.threads import free_threads, parallel_map
 
 # Pixels that a kernel takes at a time: a chunk.
@@ -17,12 +18,12 @@ WHITE = 255
 _TASKS_PER_THREAD = 4
 
 
-@kernel
+@step()
 def flat_page(area: np.ndarray) -> np.ndarray:
     return numba.carray(simd.byte_pointer(area[ADDRESS]), area[HEIGHT] * area[WIDTH])
 
 
-@kernel(_nrt=False)
+@inlined
 def find_busy_chunks(
     pixels: np.ndarray, start: int, safe: int, side: int, white_rows: np.ndarray, busy: np.ndarray
 ) -> int:
@@ -45,6 +46,27 @@ def find_busy_chunks(
         white_rows[chunk], busy[np.uint64(found)] = rows, chunk * LANES
         found += rows < side
     return found
+
+
+@step()
+def padded_page(band: np.ndarray, reach: int) -> tuple[np.ndarray, int]:
+    """A band's page, and the last place where a chunk may start without its loads leaving it."""
+    page, margin = flat_page(band), reach * band[WIDTH] + reach
+    if len(page) < 2 * margin + LANES:
+        short, page = page, np.zeros(len(page) + LANES, np.uint8)
+        simd.copy(short, 0, page, 0, len(short))
+    return page, len(page) - margin - LANES
+
+
+@inlined
+def busy_chunks_of_row(row: Any, reach: int, white_rows: np.ndarray, busy: np.ndarray) -> int:
+    """`find_busy_chunks` for a neighbourhood. Start 2 * reach rows above the first that counts.
+
+    A `row` is (page, width, start, columns, last).
+    """
+    page, width, start, _, last = row
+    newest, safe = start + reach * width - reach, (last - start) // LANES + 1
+    return find_busy_chunks(page, newest, safe, 2 * reach + 1, white_rows, busy)
 
 
 def spread(work: Callable[[slice], None], bands: np.ndarray, min_pixels: int) -> None:

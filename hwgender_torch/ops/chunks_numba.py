@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hwgender_torch.ops import simd
-from hwgender_torch.ops.bands_numba import LANES, WHITE
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.bands_numba import LANES
+from hwgender_torch.ops.jit import inlined
 from hwgender_torch.ops.mappings import TABLE_BITS
 
 _PIXEL_OF_LANE = np.arange(LANES, dtype=np.int32).reshape(-1, 2).T.flatten()
@@ -18,34 +18,34 @@ _PIXEL_OF_LANE = np.arange(LANES, dtype=np.int32).reshape(-1, 2).T.flatten()
 TALLIES = 8
 
 
-@kernel(inline="always")
+@inlined
 def lanes_from(start: int, pixels: int) -> Any:
     pixel = simd.load(_PIXEL_OF_LANE, 0, LANES)
     return (pixel >= start) & (pixel < start + pixels)
 
 
-@kernel(inline="always")
-def _words(page: np.ndarray, at: int) -> Any:
+@inlined
+def words_at(page: np.ndarray, at: int) -> Any:
     return simd.cast(simd.load(page, at, LANES), np.int16)
 
 
-@kernel(inline="always")
+@inlined
 def scaled_pixels(page: np.ndarray, at: int, units: np.ndarray) -> Any:
     """`units` is (unit, 0, unit)."""
-    words = _words(page, at)
+    words = words_at(page, at)
     return simd.join(
         simd.weigh_pairs(words, simd.load(units, 0, 2)),
         simd.weigh_pairs(words, simd.load(units, 1, 2)),
     )
 
 
-@kernel(inline="always")
-def _weigh_two_rows(page: np.ndarray, at: int, width: int, taps: np.ndarray, p: int) -> Any:
-    upper = simd.weigh_pairs(_words(page, at), simd.load(taps, 6 * p + 2, 2))
-    return upper + simd.weigh_pairs(_words(page, at + width), simd.load(taps, 6 * p + 4, 2))
+@inlined
+def weigh_two_rows(page: np.ndarray, at: int, width: int, taps: np.ndarray, p: int) -> Any:
+    upper = simd.weigh_pairs(words_at(page, at), simd.load(taps, 6 * p + 2, 2))
+    return upper + simd.weigh_pairs(words_at(page, at + width), simd.load(taps, 6 * p + 4, 2))
 
 
-@kernel(inline="always")
+@inlined
 def neighbour(chunk: Any, p: int) -> Any:
     """Each pixel's neighbour p, times the unit."""
     page, at, width, taps, units = chunk
@@ -54,35 +54,11 @@ def neighbour(chunk: Any, p: int) -> Any:
     if taps[np.uint64(p), 2] == units[0]:
         return scaled_pixels(page, at, units)
     return simd.join(
-        _weigh_two_rows(page, at, width, taps, p), _weigh_two_rows(page, at + 1, width, taps, p)
+        weigh_two_rows(page, at, width, taps, p), weigh_two_rows(page, at + 1, width, taps, p)
     )
 
 
-@kernel(inline="always")
-def is_white(page: np.ndarray, at: int) -> bool:
-    return simd.bits(simd.load(page, at, LANES) != WHITE) == 0
-
-
-@kernel(inline="always")
-def sign_code_on_white(chunk: Any) -> Any:
-    """[d >= 0] for up to 8 neighbours of a white chunk, its lanes in the pixels' own order.
-
-    Such a neighbour is as light as the centre only if it is all white, which needs no weighing.
-    """
-    page, at, width, taps, _ = chunk
-    code = simd.full(np.uint8(0), LANES)
-    for p in range(len(taps) - 1, -1, -1):
-        simd.keep_rolled()
-        tap = np.uint64(p)
-        upper = at + taps[tap, 0] * width + taps[tap, 1]
-        lower, right = upper + width * (taps[tap, 4] != 0), np.int64(taps[tap, 3] != 0)
-        common = simd.load(page, upper, LANES) & simd.load(page, upper + right, LANES)
-        common &= simd.load(page, lower, LANES) & simd.load(page, lower + right, LANES)
-        code = code + code - simd.where(common == WHITE, common, 0)
-    return simd.cast(code, np.uint32)
-
-
-@kernel(inline="always")
+@inlined
 def bin_of(code: int, lookup: Any) -> np.uint64:
     table, multiplier, bins = lookup
     if multiplier == 0:
@@ -91,7 +67,7 @@ def bin_of(code: int, lookup: Any) -> np.uint64:
     return np.uint64(table[0, slot] if np.uint32(table[1, slot]) == code else bins - 1)
 
 
-@kernel(inline="always")
+@inlined
 def count(tallies: np.ndarray, index: int, code: Any, lookup: Any, codes: np.ndarray) -> None:
     """Count in one of the histograms of `tallies`, a flat (histograms, bins, TALLIES)."""
     table, multiplier, bins = lookup

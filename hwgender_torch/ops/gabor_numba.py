@@ -21,20 +21,20 @@ from hwgender_torch.ops.gabor_rows_numba import (
     step_responses,
     zeros,
 )
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import kernel, step
 
 _LANE_INDEX = np.arange(LANES, dtype=np.int32)
 _TILE_ROWS, _TILE_COLUMNS = 512, 256
 _TASK_PIXELS = 1 << 13
 
 
-@kernel
+@step()
 def _aligned(size: int) -> np.ndarray:
     spare = np.empty(size + LANES, np.float32)
     return spare[-(np.int64(spare.ctypes.data) // 4) % LANES :][:size]
 
 
-@kernel(_nrt=False)
+@step(_nrt=False)
 def _filter_columns(
     rows: np.ndarray,
     gaps: np.ndarray,

@@ -11,7 +11,7 @@ import numpy as np
 from hwgender_torch.ops import simd
 from hwgender_torch.ops.bands_numba import WHITE, flat_page
 from hwgender_torch.ops.batch import HEIGHT, TOP, WIDTH
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import inlined, step
 
 # The columns of a strip.
 LANES = 16
@@ -31,12 +31,12 @@ def step_responses(passes: np.ndarray) -> np.ndarray:
     return (ahead + behind).cumsum(axis=-1).astype(np.float32)
 
 
-@kernel(inline="always")
+@inlined
 def zeros() -> Any:
     return simd.full(np.float32(0), LANES)
 
 
-@kernel
+@step()
 def new_strip(rows: int, margin: int) -> Any:
     """For each row: `counts` of its steps, their `places`, and in `values` their heights; or, if
     `places` has no room for them, the ink itself. `gaps` is each row's distance to ink.
@@ -47,7 +47,7 @@ def new_strip(rows: int, margin: int) -> Any:
     return counts, places, np.empty((rows, 2 * (LANES + margin)), np.float32), gaps
 
 
-@kernel
+@step()
 def read_strip(tile: np.ndarray, left: int, margin: int, strip: Any) -> bool:
     """Fill `strip` from the columns at `left` and their margins. False if they are all white."""
     counts, places, values, gaps = strip
@@ -68,7 +68,7 @@ def read_strip(tile: np.ndarray, left: int, margin: int, strip: Any) -> bool:
                     at = np.uint64(run) + simd.lowest_bit(steps)
                     places[index, np.uint64(count)] = max(0, pitch - 1 - np.int64(at))
                     values[index, np.uint64(count)] = np.int32(line[at]) - line[at + np.uint64(1)]
-                    count += np.int64(at) < pitch
+                    count += int(np.int64(at) < pitch)
                     steps &= steps - 1
             for k in range(0, pitch if count == too_many else 0, LANES):
                 ink = simd.cast(simd.load(line, k + 1, LANES) ^ WHITE, np.int32)
@@ -81,7 +81,7 @@ def read_strip(tile: np.ndarray, left: int, margin: int, strip: Any) -> bool:
     return any_ink
 
 
-@kernel(_nrt=False)
+@step(_nrt=False)
 def filter_rows(strip: Any, bank: Any, one: int, two: int, planes: np.ndarray) -> None:
     """Fill the two `planes` with two groups' responses, as far out as the groups reach."""
     (counts, places, values, _), (passes, reaches, responses) = strip, bank
@@ -90,9 +90,9 @@ def filter_rows(strip: Any, bank: Any, one: int, two: int, planes: np.ndarray) -
     for index in range(margin - reach, len(counts) - margin + reach):
         cosine_one = sine_one = cosine_two = sine_two = zeros()
         if counts[index] < places.shape[1]:
-            for step in range(counts[index]):
+            for k in range(counts[index]):
                 simd.keep_rolled()
-                at, height = places[index, np.uint64(step)], values[index, np.uint64(step)]
+                at, height = places[index, np.uint64(k)], values[index, np.uint64(k)]
                 cosine_one += simd.load(responses, 2 * one * length + at, LANES) * height
                 sine_one += simd.load(responses, (2 * one + 1) * length + at, LANES) * height
                 cosine_two += simd.load(responses, 2 * two * length + at, LANES) * height

@@ -5,14 +5,14 @@ LAPACK's overhead for each matrix would cost more than reading the page.
 
 import numpy as np
 
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import inlined, kernel, step
 
 # A column of the moments, or a row of their root, is dependent with this share of its square left.
 _DEPENDENT_COLUMN = 1e-10
 _DEPENDENT_ROW = 1e-13
 
 
-@kernel(inline="always")
+@inlined
 def _dot(rows: np.ndarray, i: int, j: int, start: int, stop: int) -> float:
     total = 0.0
     for k in range(start, stop):
@@ -20,7 +20,7 @@ def _dot(rows: np.ndarray, i: int, j: int, start: int, stop: int) -> float:
     return total
 
 
-@kernel
+@step()
 def _square_root(moments: np.ndarray, root: np.ndarray, left: np.ndarray) -> int:
     """Pivoted Cholesky: fill the first rows of `root` so that root' root = moments; count them."""
     size = len(moments)
@@ -44,7 +44,7 @@ def _square_root(moments: np.ndarray, root: np.ndarray, left: np.ndarray) -> int
     return size
 
 
-@kernel
+@step()
 def _solve(rows: np.ndarray, rank: int, weights: np.ndarray) -> None:
     """Minimum-norm least squares over independent rows (differences, centre, room for `rank` more).
 

@@ -11,22 +11,22 @@ import numpy as np
 from hwgender_torch.ops import simd
 from hwgender_torch.ops.bands_numba import LANES, WHITE
 from hwgender_torch.ops.chunks_numba import bin_of, neighbour
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import inlined
 from hwgender_torch.ops.moments_numba import enqueue
 from hwgender_torch.ops.patterns import Mode
 
 
-@kernel(inline="always")
+@inlined
 def _absolute(vector: Any) -> Any:
     return simd.where(vector < 0, vector * -1, vector)
 
 
-@kernel(inline="always")
+@inlined
 def _with_bit(code: Any, mask: Any) -> Any:
     return code + code - simd.where(mask, simd.full(np.uint32(0xFFFFFFFF), LANES), 0)
 
 
-@kernel(inline="always")
+@inlined
 def codes_of(mode: Mode, chunk: Any, points: int, centre: Any, threshold: int) -> Any:
     """The first and second code of a mode that only counts."""
     first = second = simd.full(np.uint32(0), LANES)
@@ -57,7 +57,7 @@ def codes_of(mode: Mode, chunk: Any, points: int, centre: Any, threshold: int) -
     return first, second
 
 
-@kernel(inline="always")
+@inlined
 def contrast_of(chunk: Any, points: int, centre: Any, live: Any) -> int:
     contrast = simd.full(np.int32(0), LANES)
     for p in range(points):
@@ -65,7 +65,7 @@ def contrast_of(chunk: Any, points: int, centre: Any, live: Any) -> int:
     return simd.total(simd.cast(simd.where(live, contrast, 0), np.int64))
 
 
-@kernel(inline="always")
+@inlined
 def add_variances(
     chunk: Any, points: int, centre: Any, live: Any, lookup: Any, scratch: Any, sums: np.ndarray
 ) -> None:
@@ -90,7 +90,7 @@ def add_variances(
         lanes &= lanes - 1
 
 
-@kernel(inline="always")
+@inlined
 def add_moments(
     chunk: Any, points: int, centre: Any, live: Any, lookup: Any, scratch: Any, sums: np.ndarray
 ) -> None:

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from hwgender_torch.ops import simd
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import step
 
 _LANES = 16
 # Not a power of two, which would put a queue's rows in the same cache sets.
 _QUEUE_LENGTH = 17 * _LANES
 
 
-@kernel
+@step()
 def new_queues(bins: int, terms: int) -> Any:
     return np.empty((bins, terms, _QUEUE_LENGTH)), np.zeros(bins, np.int64)
 
 
-@kernel(_nrt=False)
+@step(_nrt=False)
 def _add_queued(queues: Any, index: int, sums: np.ndarray) -> None:
     """Empty one bin's queue into its row of `sums`: the products, then the count."""
     waiting, lengths = queues
@@ -41,7 +41,7 @@ def _add_queued(queues: Any, index: int, sums: np.ndarray) -> None:
     lengths[index] = 0
 
 
-@kernel(_nrt=False)
+@step(_nrt=False)
 def enqueue(queues: Any, lanes: int, bins: np.ndarray, terms: np.ndarray, sums: np.ndarray) -> None:
     """Queue the columns of `terms` whose bits are set in `lanes`, each in its bin."""
     waiting, lengths = queues
@@ -58,7 +58,7 @@ def enqueue(queues: Any, lanes: int, bins: np.ndarray, terms: np.ndarray, sums: 
         lanes &= lanes - 1
 
 
-@kernel
+@step()
 def finish(queues: Any, blank_bin: int, pixels: int, paper: int, sums: np.ndarray) -> None:
     """Empty every queue. The `pixels` not counted by then are blank, with `paper` as centre."""
     bins = len(queues[1])

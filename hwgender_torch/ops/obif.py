@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import kernel, step
 
 LABELS = (
     "flat",
@@ -75,7 +75,7 @@ def label_rows(
     return labels
 
 
-@kernel(fastmath={"contract"})
+@step(fastmath={"contract"})
 def _filter_down(
     page: np.ndarray, spans: np.ndarray, y: int, taps: np.ndarray, down: np.ndarray
 ) -> None:
@@ -101,7 +101,7 @@ def _filter_down(
         down[order, radius + width :] = down[order, radius + width - 1]
 
 
-@kernel(fastmath={"contract"})
+@step(fastmath={"contract"})
 def _filter_across(padded: np.ndarray, taps: np.ndarray, parity: int, out: np.ndarray) -> None:
     """Correlate with an even (parity 1) or odd (parity -1) kernel."""
     radius, sign = len(taps) - 1, np.float32(parity)
@@ -114,7 +114,7 @@ def _filter_across(padded: np.ndarray, taps: np.ndarray, parity: int, out: np.nd
             out[x] += tap * (right[x] + sign * left[x])
 
 
-@kernel
+@step()
 def _classify(jet: np.ndarray, epsilon: np.float32, labels: np.ndarray) -> None:
     """Angles are binned by comparisons alone, so that the loop vectorises."""
     s00, s10, s01, s20, s11, s02 = jet[0], jet[1], jet[2], jet[3], jet[4], jet[5]

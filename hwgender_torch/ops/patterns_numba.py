@@ -9,8 +9,8 @@ from hwgender_torch.ops import simd
 from hwgender_torch.ops.bands_numba import (
     LANES,
     WHITE,
-    find_busy_chunks,
-    flat_page,
+    busy_chunks_of_row,
+    padded_page,
     spread,
     sum_bands,
 )
@@ -28,28 +28,27 @@ from hwgender_torch.ops.chunks_numba import (
     TALLIES,
     bin_of,
     count,
-    is_white,
     lanes_from,
     scaled_pixels,
-    sign_code_on_white,
 )
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import inlined, kernel, step
 from hwgender_torch.ops.modes_numba import add_moments, add_variances, codes_of, contrast_of
 from hwgender_torch.ops.moments_numba import finish, new_queues
 from hwgender_torch.ops.patterns import LEVEL, THRESHOLD, Mode, Pooling
+from hwgender_torch.ops.signs_numba import MAX_POINTS, count_signs
 
 _BAND_PIXELS = 1 << 18
 _NO_LEVEL = 256
 
 
-@kernel(inline="always")
+@inlined
 def _blank_codes(mode: Mode, points: int, threshold: int) -> tuple[int, int]:
     all_ones = (1 << points) - 1
     second = all_ones if threshold <= 0 else 0
     return second if mode == Mode.TERNARY else all_ones, second
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _pool_row(
     mode: Mode,
     row: Any,
@@ -69,9 +68,7 @@ def _pool_row(
         skipped, pixels = max(0, start + column - last), min(LANES, columns - column)
         at = start + column - skipped
         chunk, centre = (page, at, width, taps, units), scaled_pixels(page, at, units)
-        if mode == Mode.SIGN and points <= 8 and pixels == LANES and is_white(page, at):
-            count(tallies, 0, sign_code_on_white(chunk), lookup, scratch[0])
-        elif mode == Mode.VARIANCE:
+        if mode == Mode.VARIANCE:
             add_variances(chunk, points, centre, lanes_from(skipped, pixels), lookup, scratch, sums)
         elif mode == Mode.MOMENTS:
             add_moments(chunk, points, centre, lanes_from(skipped, pixels), lookup, scratch, sums)
@@ -94,7 +91,7 @@ def _pool_row(
     return dark
 
 
-@kernel
+@step()
 def _pool_band(
     mode: Mode,
     band: np.ndarray,
@@ -105,23 +102,16 @@ def _pool_band(
     scratch: Any,
     counts: np.ndarray,
 ) -> None:
-    page, width, columns, bins = flat_page(band), band[WIDTH], band[RIGHT] - band[LEFT], lookup[2]
-    # No chunk may start after `last`, or its loads would leave the page.
-    margin = reach * width + reach
-    if len(page) < 2 * margin + LANES:
-        page = np.concatenate((page, np.zeros(LANES, np.uint8)))
-    last = len(page) - margin - LANES
-
+    page, last = padded_page(band, reach)
+    width, columns, bins = band[WIDTH], band[RIGHT] - band[LEFT], lookup[2]
     histograms = len(counts) // bins if mode <= Mode.ROTATED else 0
     tallies, sums = np.zeros(histograms * bins * TALLIES, np.int32), counts.view(np.float64)
     white_rows = np.zeros((columns + LANES - 1) // LANES, np.int64)
     busy, dark, totals = np.empty_like(white_rows), 0, (tallies, counts, sums)
     for y in range(band[TOP] - 2 * reach, band[BOTTOM]):
-        start = y * width + band[LEFT]
-        newest, safe = start + margin - 2 * reach, (last - start) // LANES + 1
-        found = find_busy_chunks(page, newest, safe, 2 * reach + 1, white_rows, busy)
+        row = (page, width, y * width + band[LEFT], columns, last)
+        found = busy_chunks_of_row(row, reach, white_rows, busy)
         if found and y >= band[TOP]:
-            row = (page, width, start, columns, last)
             dark += _pool_row(mode, row, busy[:found], ring, lookup, limits, scratch, totals)
 
     # What has not been counted is blank paper.
@@ -162,16 +152,16 @@ def execute(batch: PageBatch, pooling: Pooling, areas: np.ndarray, limits: Tenso
     bands, owners = cut_into_bands(areas, _BAND_PIXELS, min_rows=4 * neighbourhood.reach)
     pooled = pooling.zeros(bands, batch.device).numpy()
     counts = pooled.view(np.int64)
-    shared = (
-        (neighbourhood.taps.cpu().numpy(), np.array([1, 0, 1], np.int16) * neighbourhood.unit),
-        neighbourhood.reach,
-        (mapping.table.cpu().numpy(), mapping.multiplier, mapping.bins),
-        limits.numpy(),
-        pooling.split_by_level,
-    )
+    ring = neighbourhood.taps.cpu().numpy(), np.array([1, 0, 1], np.int16) * neighbourhood.unit
+    reach, table = neighbourhood.reach, mapping.table.cpu().numpy()
+    lookup = table, mapping.multiplier, mapping.bins
+    mode, split = pooling.mode, pooling.split_by_level
 
     def work(run: slice) -> None:
-        _pool_bands(pooling.mode, bands[run], *shared, counts[run])
+        if mode is Mode.SIGN and neighbourhood.points <= MAX_POINTS and not split:
+            count_signs(bands[run], ring, reach, table[0], counts[run])
+        else:
+            _pool_bands(mode, bands[run], ring, reach, lookup, limits.numpy(), split, counts[run])
 
     spread(work, bands, _BAND_PIXELS)
     return sum_bands(pooled, owners)

@@ -4,8 +4,6 @@ Numba vectorises long simple loops only, and handwriting is short runs of ink be
 These are LLVM's generic vectors, so they compile to AVX, NEON or whatever the processor has.
 Operators work lane by lane, without promotion; a scalar on the right is broadcast. Loads and
 stores check no bounds.
-
-Numba's cache does not notice a change here: delete the `__pycache__` beside this file after one.
 """
 
 import operator
@@ -143,6 +141,18 @@ def cast(typing: Any, vector: Any, dtype: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return getattr(builder, method)(args[0], context.get_value_type(result))
+
+    return result(vector, dtype), emit
+
+
+@intrinsic
+def reinterpret(typing: Any, vector: Any, dtype: Any) -> Any:
+    """The same bytes as lanes of another type."""
+    element = dtype.instance_type
+    result = Vector(element, vector.lanes * vector.dtype.bitwidth // element.bitwidth)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(result))
 
     return result(vector, dtype), emit
 

@@ -7,14 +7,14 @@ import numpy as np
 from hwgender_torch.ops import simd
 from hwgender_torch.ops.bands_numba import LANES, WHITE, find_busy_chunks, flat_page, spread
 from hwgender_torch.ops.batch import BOTTOM, HEIGHT, PAGE, TOP, WIDTH, PageBatch, cut_into_bands
-from hwgender_torch.ops.jit import kernel
+from hwgender_torch.ops.jit import inlined, kernel, step
 from hwgender_torch.ops.smoothing import ROUNDING, SMOOTHING_BITS, first_tap
 
 _BAND_PIXELS = 1 << 18
 _SCALE = 2.0 ** (-2 * SMOOTHING_BITS)
 
 
-@kernel(inline="always")
+@inlined
 def _column_sums(rows: np.ndarray, starts: np.ndarray, column: int, weights: np.ndarray) -> Any:
     sums = simd.full(np.int32(0), LANES)
     for tap in range(len(weights)):
@@ -23,7 +23,7 @@ def _column_sums(rows: np.ndarray, starts: np.ndarray, column: int, weights: np.
     return simd.cast(sums, np.float64)
 
 
-@kernel
+@step()
 def _smooth_band(band: np.ndarray, weights: np.ndarray, first: int, result: np.ndarray) -> None:
     page, height, width, size = flat_page(band), band[HEIGHT], band[WIDTH], len(weights)
     chunks = (width + LANES - 1) // LANES

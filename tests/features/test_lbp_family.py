@@ -58,6 +58,15 @@ def test_fused_kernels_give_the_convolutions_counts(name, settings, device):
         torch.testing.assert_close(actual.cpu(), expected, rtol=tolerance, atol=tolerance)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_any_circle_of_up_to_8_points_gives_the_convolutions_counts(seed):
+    rng = np.random.default_rng(seed)
+    radius = rng.choice([rng.integers(1, 20), rng.integers(1, 12) / 2, rng.uniform(0.5, 9)])
+    settings = {"points": 4 + seed % 5, "radius": radius, "mapping": "none", "grid": [1, 3]}
+    pages = awkward_pages(seed, LBP(**settings).min_size, count=10)
+    assert torch.equal(describe("lbp", settings, pages), describe("lbp", settings, pages, "conv"))
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_page_of_many_bands_gives_the_convolutions_counts(name, device):
     page = torch.from_numpy(np.tile(grey_page(2, 130, 170), (7, 4)))

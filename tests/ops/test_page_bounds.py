@@ -29,6 +29,7 @@ def fenced(page, at_end):
     [
         {"name": "lbp", "radius": 0.5},
         {"name": "lbp", "radius": 17.5, "grid": [2, 3], "whole": True},
+        {"name": "lbp", "points": 7, "radius": 17.5, "grid": [2, 3], "whole": True},
         {"name": "mlbp", "radii": [1, 2]},
         {"name": "gabor", "scales": 1},
     ],
