@@ -38,3 +38,15 @@ def demo_root(tmp_path_factory):
     from hwgender_torch.data.demo import write_demo
 
     return write_demo(tmp_path_factory.mktemp("demo") / "pages", writers=16)
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The names of the files that the engine has decoded."""
+    from hwgender_torch.workflows import page_reader
+
+    names, decode = [], page_reader.decode_pages
+    monkeypatch.setattr(
+        page_reader, "decode_pages", lambda data, name: names.append(name) or decode(data, name)
+    )
+    return names

@@ -33,8 +33,11 @@ def block_slices(blocks: Sequence[int]) -> list[slice]:
 
 def standardise(X: np.ndarray, arrays: Arrays) -> np.ndarray:
     """Bounded z-scores, each times its feature's weight."""
-    z_scores = (X - arrays["mean"]) / arrays["deviation"]
-    return np.clip(z_scores, -MAX_Z_SCORE, MAX_Z_SCORE) * arrays["weight"]
+    z_scores = X - arrays["mean"]
+    z_scores /= arrays["deviation"]
+    z_scores.clip(-MAX_Z_SCORE, MAX_Z_SCORE, out=z_scores)
+    z_scores *= arrays["weight"]
+    return z_scores
 
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -2,9 +2,11 @@
 
 import io
 import logging
+from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hwgender_torch.cli.messages import cause_of
 from hwgender_torch.cli.output import claim
@@ -12,15 +14,18 @@ from hwgender_torch.cli.plan import Job
 from hwgender_torch.cli.settings import save_config
 from hwgender_torch.evaluation.file_names import CONFIG_FILE
 
+if TYPE_CHECKING:
+    from hwgender_torch.workflows.page_memory import PageMemory
+
 log = logging.getLogger(__name__)
 
 NOT_STARTED = "not started"
 KILLED = "stopped before it finished"
 
 
-def run_job(job: Job) -> int:
+def run_job(job: Job, memory: "PageMemory | None" = None) -> int:
     if job.command.name == "extract":  # It guards its own folder, which shards share.
-        code = _workflow(job)
+        code = _workflow(job)(job.config)
         saved = job.folder / CONFIG_FILE
         if not saved.exists() or saved.read_bytes().startswith(b"# hwgender extract"):
             save_config(job.command, job.config)
@@ -28,12 +33,13 @@ def run_job(job: Job) -> int:
     record = {"stamp": job.stamp, "paper_accuracy": job.paper_accuracy}
     with claim(job.folder, job.command.writes, job.config.overwrite, **record):
         save_config(job.command, job.config)
-        return _workflow(job)
+        workflow = _workflow(job)
+        return workflow(job.config, memory) if job.command.is_scored else workflow(job.config)
 
 
-def _workflow(job: Job) -> int:
+def _workflow(job: Job) -> Callable[..., int]:
     name = job.command.name
-    return getattr(import_module(f"hwgender_torch.workflows.{name}"), name)(job.config)
+    return getattr(import_module(f"hwgender_torch.workflows.{name}"), name)
 
 
 def failure_file(folder: Path, shard: int = 0) -> Path:
@@ -59,14 +65,14 @@ def set_failure(job: Job, cause: str | None) -> None:
         path.write_text(cause, encoding="utf-8", errors="backslashreplace")
 
 
-def attempt(job: Job) -> None:
+def attempt(job: Job, memory: "PageMemory") -> None:
     """Run one of many jobs. Its failure is kept in a file, which outlives a killed process."""
     set_failure(job, KILLED)
     # A sweep's table stands in for those of its jobs.
     quiet = redirect_stdout(io.StringIO()) if job.command.is_scored else nullcontext()
     try:
         with quiet:
-            code = run_job(job)
+            code = run_job(job, memory)
     except Exception as error:
         cause = cause_of(error)
         log.error("%s", cause or f"{job.title} failed", exc_info=cause is None)

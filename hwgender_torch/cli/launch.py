@@ -4,9 +4,10 @@ import logging
 import os
 import shutil
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from multiprocessing.pool import ThreadPool
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
@@ -19,6 +20,9 @@ from hwgender_torch.cli.messages import show_messages
 from hwgender_torch.cli.overrides import quoted
 from hwgender_torch.cli.plan import Job, Plan
 from hwgender_torch.errors import InputError
+
+if TYPE_CHECKING:
+    from hwgender_torch.workflows.page_memory import PageMemory
 
 log = logging.getLogger(__name__)
 
@@ -46,17 +50,29 @@ def run_jobs(plan: Plan, jobs: Sequence[Job]) -> None:
     for job in jobs:
         set_failure(job, NOT_STARTED)
     if name == "basic":
+        memory = _new_memory()
         for number, job in enumerate(jobs, start=1):
             log.info("[%d/%d] %s", number, len(jobs), job.title)
-            attempt(job)
+            attempt(job, memory)
     elif jobs:
         (_launch_each if name in ("local", "slurm") else _launch_together)(plan, jobs)
+
+
+def _new_memory() -> "PageMemory":
+    from hwgender_torch.workflows.page_memory import PageMemory  # It imports torch.
+
+    return PageMemory()
+
+
+@cache
+def _workers_memory() -> "PageMemory":
+    return _new_memory()
 
 
 def _work(jobs: Sequence[Job], environment: Environment, config: DictConfig) -> None:
     os.environ.update(environment)  # In time: the worker has not imported torch yet.
     show_messages()
-    attempt(jobs[config.task])
+    attempt(jobs[config.task], _workers_memory())
 
 
 def _hydra_config(plan: Plan) -> DictConfig:

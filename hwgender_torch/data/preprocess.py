@@ -62,6 +62,11 @@ class Preprocessor:
         """Everything that the pixels depend on, for cache keys and stored features."""
         return {**self.spec, "version": VERSION}
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether every cleaned pixel is 0 or 255."""
+        return self.spec["binarise"] and self.spec["name"] != "none"
+
     def survey(self, grey: np.ndarray) -> Survey:
         """Measure a page, on the CPU. Safe to call from many threads."""
         grey = _checked(grey)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from time import perf_counter
-from typing import cast
 
 import torch
 from torch import Tensor
@@ -14,7 +13,7 @@ from hwgender_torch.data.preprocess import Survey
 from hwgender_torch.errors import InputError
 from hwgender_torch.features.base import Descriptor
 from hwgender_torch.storage.records import PageRecord
-from hwgender_torch.workflows.page_reader import Page
+from hwgender_torch.workflows.page import Page
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +57,7 @@ class BatchRunner:
         for batch in batches:
             launches = self._launch_within_memory([page for page in batch if page.size])
             for page in batch:
-                page.pixels = page.survey = None
+                page.survey = None
             _collect(pending)
             yield previous
             previous, pending = batch, launches
@@ -88,29 +87,28 @@ class BatchRunner:
 
     def _launch(self, pages: list[Page]) -> _Launch:
         start = perf_counter()
-        arrived = None
+        surveys, arrived = [page.survey for page in pages if page.survey], None
         if self.device.type == "cuda":
             with torch.cuda.device(self.device):
-                features = self.descriptor(self._upload_and_clean(pages))
+                features = self.descriptor(self._upload_and_clean(surveys))
                 features = features.to("cpu", non_blocking=True)
                 arrived = torch.cuda.current_stream().record_event()
         else:
-            features = self.descriptor([torch.from_numpy(page.pixels) for page in pages])
+            features = self.descriptor([torch.from_numpy(survey.pixels) for survey in surveys])
         return _Launch([page.record for page in pages], features, arrived, perf_counter() - start)
 
-    def _upload_and_clean(self, pages: list[Page]) -> list[Tensor]:
+    def _upload_and_clean(self, surveys: list[Survey]) -> list[Tensor]:
         """One pinned buffer and one copy a batch, beside the previous batch's kernels."""
-        host, starts = pack([torch.from_numpy(page.pixels) for page in pages], pinned=True)
+        pages = [torch.from_numpy(survey.pixels) for survey in surveys]
+        host, starts = pack(pages, pinned=True)
         with torch.cuda.stream(self._copy_stream):
             buffer = host.to(self.device, non_blocking=True)
         stream = torch.cuda.current_stream()
         stream.wait_stream(self._copy_stream)
         buffer.record_stream(stream)
         return [
-            cast(Survey, page.survey).finish_tensor(
-                buffer[start : start + page.size].view(page.record.height, page.record.width)
-            )
-            for page, start in zip(pages, starts, strict=True)
+            survey.finish_tensor(buffer[start : start + page.numel()].view(page.shape))
+            for survey, page, start in zip(surveys, pages, starts, strict=True)
         ]
 
 

@@ -13,7 +13,9 @@ from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.features.base import Descriptor
 from hwgender_torch.storage.records import PageRecord
 from hwgender_torch.workflows.batch_runner import BatchRunner
-from hwgender_torch.workflows.page_reader import Page, PageReader, Source
+from hwgender_torch.workflows.page import Page
+from hwgender_torch.workflows.page_memory import PageMemory
+from hwgender_torch.workflows.page_reader import PageReader, Source
 from hwgender_torch.workflows.read_ahead import ReadAhead
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ def describe_files(
     device: torch.device,
     *,
     cache: "FeatureCache | None" = None,
+    memory: PageMemory | None = None,
     fingerprints: bool = False,
     timings: Timings | None = None,
 ) -> Iterator[PageRecord]:
@@ -66,33 +69,56 @@ def describe_files(
         clean=device.type == "cpu",
         fingerprints=fingerprints or cache is not None,
         cache=cache,
+        memory=memory,
     )
     runner = BatchRunner(descriptor, device)
     records = _stream(files, reader, runner, timings or Timings())
     return cache.keep(records) if cache else records
 
 
-def _stream(
-    files: Sequence[Source], reader: PageReader, runner: BatchRunner, timings: Timings
-) -> Generator[PageRecord, None, None]:
-    start = perf_counter()
-    threads = max(1, min(torch.get_num_threads(), _MAX_THREADS, len(files)))
-    least_weight = runner.batch_pixels // _MAX_BATCH_PAGES
+def _threads(files: Sequence[Source]) -> int:
+    return max(1, min(torch.get_num_threads(), _MAX_THREADS, len(files)))
 
+
+def _batches(
+    files: Sequence[Source], reader: PageReader, pixels: int, title: str
+) -> Generator[list[Page], None, None]:
     def weigh(page: Page) -> int:
-        return max(page.size, least_weight)
+        return max(page.size, pixels // _MAX_BATCH_PAGES)
 
     streams = (reader.pages(file, index) for index, file in enumerate(files))
     with (
-        closing(iter(ReadAhead(streams, weigh, runner.batch_pixels, threads))) as batches,
-        tqdm(total=len(files), unit=" pages", disable=None, leave=False, delay=1) as progress,
+        closing(iter(ReadAhead(streams, weigh, pixels, _threads(files)))) as batches,
+        tqdm(None, title, len(files), leave=False, unit=" pages", disable=None, delay=1) as bar,
     ):
+        for batch in batches:
+            yield batch
+            bar.total += sum(page.record.page > 1 for page in batch)
+            bar.update(len(batch))
+
+
+def _fill_memory(files: Sequence[Source], reader: PageReader, pixels: int) -> None:
+    """Clean pages for as long as they are new and fit.
+
+    The descriptor then has the cores to itself, and is timed alike in a sweep's every job.
+    """
+    with closing(_batches(files, reader, pixels, "Cleaning")) as batches:
+        for batch in batches:
+            if not any(page.is_kept for page in batch):
+                break
+
+
+def _stream(
+    files: Sequence[Source], reader: PageReader, runner: BatchRunner, timings: Timings
+) -> Generator[PageRecord, None, None]:
+    start, threads = perf_counter(), _threads(files)
+    if reader.memory and runner.device.type == "cpu":
+        _fill_memory(files, reader, runner.batch_pixels)
+    with closing(_batches(files, reader, runner.batch_pixels, "Describing")) as batches:
         for batch in runner.run(batches):
             timings.pages += len(batch)
             timings.reading += sum(page.reading_seconds for page in batch) / threads
             timings.decoding += sum(page.decoding_seconds for page in batch) / threads
             timings.computing += sum(page.record.seconds for page in batch)
-            progress.total += sum(page.record.page > 1 for page in batch)
-            progress.update(len(batch))
             yield from (page.record for page in batch)
     timings.elapsed = perf_counter() - start

@@ -14,10 +14,11 @@ from hwgender_torch.evaluation.protocol import Protocol
 from hwgender_torch.evaluation.unseen import pages_in_scope, plan_evaluation
 from hwgender_torch.workflows.feature_table import load_features
 from hwgender_torch.workflows.model import load_model
+from hwgender_torch.workflows.page_memory import PageMemory
 from hwgender_torch.workflows.results import check_broken, write_results
 
 
-def evaluate(config: Config) -> int:
+def evaluate(config: Config, memory: PageMemory | None = None) -> int:
     root = root_of(config.data)
     if config.model is None or root is None:
         raise InputError("evaluate needs model=FILE and data.root=DIR")
@@ -31,6 +32,7 @@ def evaluate(config: Config) -> int:
         model.preprocessor,
         model.descriptor,
         check=lambda corpus: pages_in_scope(corpus.table, protocol, classes),
+        memory=memory,
     )
     check_broken(table, config)
     plan = plan_evaluation(table.pages, protocol, classes, model.seen)

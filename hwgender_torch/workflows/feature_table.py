@@ -24,6 +24,7 @@ from hwgender_torch.storage.records import PageRecord
 from hwgender_torch.workflows.describe import describe_files
 from hwgender_torch.workflows.devices import resolve_device
 from hwgender_torch.workflows.header import differences, feature_header
+from hwgender_torch.workflows.page_memory import PageMemory
 
 logger = logging.getLogger(__name__)
 
@@ -48,10 +49,11 @@ def load_features(
     preprocessor: Preprocessor | None = None,
     descriptor: Descriptor | None = None,
     check: Callable[[Corpus], object] | None = None,
+    memory: PageMemory | None = None,
 ) -> FeatureTable:
     """From pages, through the cache, or from a folder that extract wrote, with its settings.
 
-    `check(corpus)` may raise, before any page is described.
+    `check(corpus)` may raise, before any page is described. `memory` is for jobs to share.
     """
     manifest = read_manifest(config.data.root)
     specs = manifest or {"preprocess": config.preprocess, "features": config.features}
@@ -70,8 +72,16 @@ def load_features(
     if not manifest:
         device, folder = resolve_device(config.device), config.cache_dir
         cache = FeatureCache(folder, header, config.cache_gigabytes) if folder else None
+        if memory is None and device.type == "cpu":
+            memory = PageMemory()  # So that a lone run is timed as a sweep's jobs are.
         records = describe_files(
-            corpus.files, preprocessor, descriptor, device, cache=cache, fingerprints=True
+            corpus.files,
+            preprocessor,
+            descriptor,
+            device,
+            cache=cache,
+            memory=memory,
+            fingerprints=True,
         )
     elif different := differences(manifest["identity"], header["identity"]):
         raise InputError(

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from itertools import count
+from operator import lt
 from os import PathLike
 from pathlib import Path
 from threading import Lock
@@ -19,6 +21,8 @@ from hwgender_torch.data.fingerprint import fingerprint
 from hwgender_torch.data.preprocess import Preprocessor, Survey
 from hwgender_torch.errors import BrokenFileError, InputError, UnusablePageError
 from hwgender_torch.storage.records import PageRecord
+from hwgender_torch.workflows.page import Page
+from hwgender_torch.workflows.page_memory import PageMemory
 
 if TYPE_CHECKING:
     from hwgender_torch.storage.cache import FeatureCache
@@ -50,57 +54,37 @@ def as_sources(items: Iterable[object]) -> list[Source]:
     return sources
 
 
-@dataclass(slots=True)
-class Page:
-    """A record on its way to the descriptor."""
-
-    record: PageRecord
-    # None where there is nothing to compute: the record is cached, unusable or broken.
-    pixels: np.ndarray | None = None
-    # Set where the pixels are still to be cleaned, on the GPU.
-    survey: Survey | None = None
-    reading_seconds: float = 0.0
-    decoding_seconds: float = 0.0
-
-    @property
-    def size(self) -> int:
-        return 0 if self.pixels is None else self.pixels.size
-
-
 @dataclass(frozen=True)
 class PageReader:
     preprocessor: Preprocessor
     min_size: tuple[int, int]
+    # Whether to leave no step of cleaning to the GPU.
     clean: bool
     fingerprints: bool
     cache: "FeatureCache | None"
+    memory: PageMemory | None = None
 
     def pages(self, source: Source, index: int) -> Iterator[Page]:
         """One or more pages for any source: a fault becomes a status."""
         if isinstance(source, np.ndarray):
-            yield self._prepare(PageRecord(f"array {index}"), np.require(source, None, ["C", "W"]))
+            grey = np.require(source, None, ["C", "W"])
+            yield self._if_large(self._prepare(PageRecord(f"array {index}"), grey, self.clean))
         else:
             yield from self._file_pages(source)
 
     def _file_pages(self, file: PageFile) -> Iterator[Page]:
-        digest, number, reading = "", 1, 0.0
+        digest, number = "", 1
         start = perf_counter()
         try:
             content = file.read()
             digest = xxhash.xxh3_128_hexdigest(content)
-            cached = self.cache.get(digest) if self.cache else []
+            pages = self._cached(digest) or self._cleaned(file.name, content, digest)
             reading = perf_counter() - start
-            for record in cached:
-                yield Page(replace(record, path=file.name, stamp=file.stamp))
-            if cached:
-                return
-            for grey in decode_pages(content, file.name):
-                record = PageRecord(file.name, number, digest=digest, stamp=file.stamp)
-                page = self._prepare(record, grey)
+            for page in pages:
+                page.record.path, page.record.stamp = file.name, file.stamp
                 page.reading_seconds = reading
                 page.decoding_seconds = perf_counter() - start - reading
-                del grey
-                yield page
+                yield self._if_large(page)
                 number, reading, start = number + 1, 0.0, perf_counter()
             if number == 1:
                 raise BrokenFileError("holds no pages")
@@ -114,19 +98,37 @@ class PageReader:
             error.add_note(f"while reading page {number} of {file.name}")
             raise
 
-    def _prepare(self, record: PageRecord, grey: np.ndarray) -> Page:
-        with _ONE_SMALL_PAGE if grey.size < _SMALL_PIXELS else nullcontext():
-            return self._measure(record, grey)
+    def _cached(self, digest: str) -> list[Page]:
+        return [Page(replace(record)) for record in self.cache.get(digest)] if self.cache else []
 
-    def _measure(self, record: PageRecord, grey: np.ndarray) -> Page:
+    def _cleaned(self, name: str, content: bytes, digest: str) -> Iterator[Page]:
+        key = digest, repr(self.preprocessor), self.fingerprints
+        if self.memory and (remembered := self.memory.recall(key)):
+            return remembered
+        if self.memory is None or self.memory.is_full:
+            return self._decoded(name, content, digest, self.clean)
+        pages = self._decoded(name, content, digest, clean=True)
+        return self.memory.keep(key, pages, self.preprocessor.is_binary)
+
+    def _decoded(self, name: str, content: bytes, digest: str, clean: bool) -> Iterator[Page]:
+        def prepare(number: int, grey: np.ndarray) -> Page:
+            return self._prepare(PageRecord(name, number, digest=digest), grey, clean)
+
+        return map(prepare, count(1), decode_pages(content, name))
+
+    def _prepare(self, record: PageRecord, grey: np.ndarray, clean: bool) -> Page:
         record.height, record.width = grey.shape
-        if self.fingerprints:
-            record.fingerprint = fingerprint(grey)
-        try:
-            survey = self.preprocessor.survey(grey)
-            if any(side < least for side, least in zip(survey.shape, self.min_size, strict=True)):
-                raise UnusablePageError("too small")
-        except UnusablePageError as error:
-            record.status = str(error)
-            return Page(record)
-        return Page(record, survey.finish()) if self.clean else Page(record, survey.pixels, survey)
+        with _ONE_SMALL_PAGE if grey.size < _SMALL_PIXELS else nullcontext():
+            if self.fingerprints:
+                record.fingerprint = fingerprint(grey)
+            try:
+                survey = self.preprocessor.survey(grey)
+            except UnusablePageError as error:
+                record.status = str(error)
+                return Page(record)
+            return Page(record, Survey(survey.finish()) if clean else survey)
+
+    def _if_large(self, page: Page) -> Page:
+        if page.survey and any(map(lt, page.survey.shape, self.min_size)):
+            page.record.status, page.survey = "too small", None
+        return page

@@ -15,14 +15,15 @@ from hwgender_torch.evaluation.seen import Seen
 from hwgender_torch.workflows.devices import resolve_device
 from hwgender_torch.workflows.feature_table import load_features
 from hwgender_torch.workflows.model import Model
+from hwgender_torch.workflows.page_memory import PageMemory
 from hwgender_torch.workflows.results import check_broken, write_results
 
 CHECKPOINTS = "hwgender_checkpoints"
 
 
-def train(config: Config) -> int:
+def train(config: Config, memory: PageMemory | None = None) -> int:
     protocol = Protocol.from_spec(config.protocol)
-    table = load_features(config, check=lambda corpus: protocol.check(corpus.table))
+    table = load_features(config, check=lambda corpus: protocol.check(corpus.table), memory=memory)
     check_broken(table, config)
     plan = plan_training(table.pages, protocol, config.seed)
     pages, features = plan.pages, table.features

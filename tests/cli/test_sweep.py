@@ -56,6 +56,15 @@ def test_a_failed_job_is_a_row_and_compare_gives_the_same_table(hwgender, demo_r
     assert list(results("c")["status"]) == list(table["status"][:3])
 
 
+def test_a_sweep_decodes_each_page_once(hwgender, demo_root, no_sweep_report, decoded):
+    job = ["train", f"data.root={demo_root}", *QUICK, "cache_dir=null"]
+    assert hwgender(*job, "-m", "features.radius=1,2,3", "output_dir=s")[0] == 0
+    assert len(decoded) == len(set(decoded)) == 64
+    assert hwgender(*job, "features.radius=3", "output_dir=alone")[0] == 0
+    swept = Path("s/features.radius-3/predictions.csv").read_text()
+    assert swept == Path("alone/predictions.csv").read_text()
+
+
 def test_a_sweep_does_only_what_is_missing(hwgender, demo_root, no_sweep_report):
     shutil.copytree(demo_root, "pages")
     sweep = ["train", "-m", "data.root=pages", *QUICK, "output_dir=s"]
@@ -94,10 +103,10 @@ def test_a_sweep_does_only_what_is_missing(hwgender, demo_root, no_sweep_report)
 def test_ctrl_c_leaves_a_table_of_the_finished_jobs(
     hwgender, demo_root, no_sweep_report, monkeypatch
 ):
-    def until_radius_2(config):
+    def until_radius_2(config, memory):
         if config.features["radius"] == 2:
             raise KeyboardInterrupt
-        return train(config)
+        return train(config, memory)
 
     sweep = ["train", "-m", f"data.root={demo_root}", *QUICK, "features.radius=1,2,3"]
     with monkeypatch.context() as patch:

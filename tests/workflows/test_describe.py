@@ -14,6 +14,7 @@ from hwgender_torch.workflows.batch_runner import pack
 from hwgender_torch.workflows.describe import Timings, describe_files
 from hwgender_torch.workflows.devices import resolve_device
 from hwgender_torch.workflows.feature_table import load_features
+from hwgender_torch.workflows.page_memory import PageMemory
 from tests.workflows.small_pages import BLANK, FEATURES, expected, lbp, page, save
 
 CPU = torch.device("cpu")
@@ -109,7 +110,7 @@ def test_the_gpu_route_cleans_as_the_cpu_route_does(monkeypatch):
     reader = page_reader.PageReader(Preprocessor(), (1, 1), False, False, None)
     runner = batch_runner.BatchRunner(lbp(), CPU)
     runner._copy_stream = None
-    pages = [next(reader.pages(page(seed), seed)) for seed in range(3)]
+    pages = [next(reader.pages(page(seed), seed)).survey for seed in range(3)]
     for seed, cleaned in enumerate(runner._upload_and_clean(pages)):
         np.testing.assert_array_equal(cleaned, Preprocessor()(page(seed)))
 
@@ -133,12 +134,48 @@ def test_shards_take_the_visible_gpus_in_turn(monkeypatch):
             resolve_device(wrong)
 
 
-def test_the_cache_follows_content_and_settings_not_names(tmp_path, monkeypatch):
-    root, decoded = tmp_path / "pages", []
-    decode = page_reader.decode_pages
-    monkeypatch.setattr(
-        page_reader, "decode_pages", lambda data, name: decoded.append(name) or decode(data, name)
-    )
+@pytest.mark.parametrize(("name", "binarise"), [("auto", True), ("auto", False), ("none", True)])
+def test_remembered_pages_are_decoded_once_and_give_the_same_records(
+    name, binarise, tmp_path, decoded, device
+):
+    save(tmp_path / "1.tif", page(1), BLANK, np.tile(page(2), (3, 3)))
+    save(tmp_path / "2.png", page(3))
+    (tmp_path / "3.png").write_text("not an image")
+    preprocessor, memory = Preprocessor(name, binarise), PageMemory()
+
+    def describe(radius, preprocessor=preprocessor, **options):
+        files, descriptor = find_files(tmp_path), LBP(8, radius)
+        records = describe_files(files, preprocessor, descriptor, device, **options)
+        return [
+            (r.path, r.page, r.status, r.height, r.digest, np.array(r.features).tolist())
+            for r in records
+        ]
+
+    # The first radius is too large for two of the pages, which the second must still get.
+    plain = [describe(200), describe(2)]
+    assert [row[2] for row in plain[0][:4]] == ["too small", "blank", "ok", "too small"]
+    decoded.clear()
+    assert [describe(200, memory=memory), describe(2, memory=memory)] == plain
+    assert decoded.count("1.tif") == decoded.count("2.png") == 1
+
+    other = Preprocessor("paper")
+    assert describe(2, other, memory=memory) == describe(2, other) != plain[1]
+    save(tmp_path / "2.png", page(4))
+    assert describe(2, memory=memory) == describe(2) != plain[1]
+
+
+def test_a_full_memory_keeps_no_part_of_a_file(tmp_path, decoded):
+    save(tmp_path / "1.tif", *map(page, range(4)))
+    memory = PageMemory(size=1)
+    for _ in range(2):
+        decoded.clear()
+        records = describe_files(find_files(tmp_path), Preprocessor(), lbp(), CPU, memory=memory)
+        np.testing.assert_array_equal([r.features for r in records], [*map(expected, range(4))])
+        assert memory.is_full and "1.tif" in decoded
+
+
+def test_the_cache_follows_content_and_settings_not_names(tmp_path, monkeypatch, decoded):
+    root = tmp_path / "pages"
 
     def load(**changes):
         decoded.clear()
