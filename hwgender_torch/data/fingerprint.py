@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import xxhash
 
+from hwgender_torch.data.directions import most_strokes
 from hwgender_torch.data.lighting import cell_means, paper_level, profile
 from hwgender_torch.ops.cleaning import Taps, gaussian_taps, resample
 
@@ -29,7 +30,7 @@ def fingerprint(grey: np.ndarray) -> bytes:
     cells = cell_means(grey, max(1, round(grey.size**0.5 / CELLS_ACROSS)))
     paper = paper_level(cells)
     ink = np.maximum(cv2.divide(cv2.subtract(paper, cells), paper, scale=255), GRAIN) - GRAIN
-    if _strokes_along_lines(ink) < MIN_STROKES:
+    if most_strokes(ink[::2] > 0) < MIN_STROKES:
         # Noise drawn from the pixels: it matches exact copies only.
         return hashlib.shake_128(xxhash.xxh3_128_digest(grey.data)).digest(SIZE)
     thumbnail = resample(_stretched(ink), _frame(profile(ink, 0)), _frame(profile(ink, 1)))
@@ -38,11 +39,6 @@ def fingerprint(grey: np.ndarray) -> bytes:
 
 def _stretched(image: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(image, alpha=255 / max(1, int(image.max())))
-
-
-def _strokes_along_lines(ink: np.ndarray) -> int:
-    inked = ink[::2] > 0
-    return int(np.count_nonzero(inked[:, 1:] > inked[:, :-1], axis=1).max())
 
 
 def _frame(amounts: np.ndarray) -> Taps:

@@ -8,6 +8,7 @@ import math
 import cv2
 import numpy as np
 
+from hwgender_torch.data.directions import is_only_straight, is_sideways
 from hwgender_torch.data.lighting import profile
 from hwgender_torch.data.retouching import is_speckle, level_runs
 from hwgender_torch.errors import UnusablePageError
@@ -34,6 +35,10 @@ BLANK_SHARE = 0.02
 MIN_UNRULED_SHARE = 0.25
 # A lower threshold has found only the grain.
 MIN_DOUBTFUL_DARKNESS = 8
+# Under this threshold, ink may be ruling that was too faint to be found and painted out.
+FAINT_DARKNESS = 44
+# A smaller page is a crop, whose few letters may well be straight.
+MIN_SHEET_PIXELS = 300_000
 # Ink that covers more of a page is a texture, in which every row has a long run.
 MAX_RULED_COVER = 0.5
 
@@ -83,6 +88,12 @@ def normalise(dark: np.ndarray) -> tuple[tuple[Taps, Taps], float]:
 
     spacing = _spacing(ink, row_step)
     spans = sampled[0] + row_step * _span(profile(ink, 0)), _span(profile(ink, 1))
+    written = dark[tuple(slice(int(start), int(end) + 1) for start, end in spans)]
+    is_faint_sheet = threshold < FAINT_DARKNESS and dark.size >= MIN_SHEET_PIXELS
+    if is_faint_sheet and is_only_straight(written, threshold):
+        raise UnusablePageError("blank")
+    if is_sideways(written, threshold):
+        raise UnusablePageError("on its side")
     zoom = _zoom(spacing, area=math.prod(end - start + 1 for start, end in spans))
     rows, columns = (_zoom_taps(dark.shape[i], spans[i], anchors[i], zoom) for i in (0, 1))
     return (rows, columns), threshold

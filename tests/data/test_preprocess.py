@@ -229,6 +229,40 @@ def test_a_page_without_writing_gets_a_status(kind, name):
         Preprocessor(name)((BLANK | LITTLE_INK)[kind]())
 
 
+@pytest.mark.parametrize(
+    "columns", [slice(15, None, 30), slice(155, 156)], ids=["squared", "margin"]
+)
+def test_ruling_too_faint_to_paint_out_is_not_writing(columns):
+    sheet = np.full((1754, 1240), 250, np.uint8)
+    sheet[15::30], sheet[:, columns] = 190, 180
+    turn = cv2.getRotationMatrix2D((620, 877), 1.5, 1)
+    with pytest.raises(UnusablePageError, match="blank"):
+        AUTO(cv2.warpAffine(sheet, turn, (1240, 1754), borderValue=250))
+
+
+@pytest.mark.parametrize("turns", [1, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_page_on_its_side_gets_a_status_under_auto_alone(seed, turns):
+    turned = np.rot90(page(seed), turns)
+    with pytest.raises(UnusablePageError, match="on its side"):
+        AUTO(turned)
+    assert Preprocessor("paper")(turned).shape == turned.shape
+
+
+def test_real_pages_are_told_from_their_turned_copies(hhd):
+    def is_refused(grey):
+        try:
+            AUTO.survey(grey)
+        except UnusablePageError:
+            return True
+        return False
+
+    pages = list(map(read_page, sorted(hhd.glob("hhd_gender/*/*/*.jpg"))[::8]))
+    columns = [grey[:, 600:850] for grey in pages]
+    assert not any(map(is_refused, pages + columns))
+    assert np.mean([is_refused(np.rot90(grey)) for grey in pages]) > 0.9
+
+
 def test_writing_too_small_to_enlarge_gets_a_status():
     sheet = np.full((120, 300), 255, np.uint8)
     for top in range(10, 110, 16):
