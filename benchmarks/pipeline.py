@@ -1,5 +1,6 @@
 """From files to features, and the commands' start-up, on the CPU."""
 
+import os
 import subprocess
 import sys
 from collections import deque
@@ -7,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -71,20 +73,22 @@ def cleaning(paths: list[Path]) -> None:
 
 
 def start_up(page: Path, scratch: Path) -> None:
-    def run(*command: str | Path, status: int = 0) -> None:
-        done = subprocess.run(command, capture_output=True, text=True)
+    def run(*command: str | Path, status: int = 0, **variables: str) -> None:
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
         if done.returncode != status:
             raise SystemExit(f"{command} exited with {done.returncode}: {done.stderr}")
 
     run(HWGENDER, "train", "cache_dir=null", f"output_dir={scratch}/run")
     model, output = f"model={scratch}/run/model.safetensors", f"output_dir={scratch}/predicted"
-    commands = {
+    predict = partial(
+        run, HWGENDER, "predict", model, f"data.root={page}", output, "overwrite=true"
+    )
+    commands: dict[str, Callable[[], None]] = {
         "`hwgender --help`": partial(run, HWGENDER, "--help"),
         "a config mistake": partial(run, HWGENDER, "train", "features.points=99", status=2),
         "`import torch`": partial(run, sys.executable, "-c", "import torch"),
-        "predicting one page": partial(
-            run, HWGENDER, "predict", model, f"data.root={page}", output, "overwrite=true"
-        ),
+        "predicting one page": predict,
+        "the same, on the first run": lambda: predict(NUMBA_CACHE_DIR=mkdtemp(dir=scratch)),
     }
     rows = ([name, f"{seconds(command, 6):.2f}"] for name, command in commands.items())
     print_table("Start-up", ["Command", "Seconds"], rows)

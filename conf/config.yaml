@@ -9,7 +9,7 @@ defaults:
 data:
   root: null  # a folder of pages, an archive or one file; null trains on the synthetic demo
   labels: null  # a label table; null reads class folders
-  target: gender  # the label column
+  target: null  # the label column; null is gender or, in evaluate, the model's
   skip_broken: false  # go on without the files that cannot be read
 
 model: null  # the model file that evaluate and predict use

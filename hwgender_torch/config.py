@@ -4,12 +4,15 @@ from dataclasses import dataclass, field
 
 from hwgender_torch.rules import Spec
 
+DEFAULT_TARGET = "gender"
+
 
 @dataclass
 class DataConfig:
     root: str | None = None
     labels: str | None = None
-    target: str = "gender"
+    # None is DEFAULT_TARGET or, in evaluate, the model's own.
+    target: str | None = None
     skip_broken: bool = False
 
 

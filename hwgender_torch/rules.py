@@ -4,6 +4,7 @@ Nothing here imports torch, so a mistake on the command line is reported at once
 """
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -21,6 +22,10 @@ class Rule:
 
     expected: str
     accepts: Callable[[Any], bool]
+
+    def check(self, key: str, value: Any) -> None:
+        if not self.accepts(value):
+            raise InputError(f"{key} must be {self.expected}, not {value!r}")
 
 
 def _is_number(value: Any) -> bool:
@@ -64,6 +69,10 @@ def list_of(rule: Rule, length: int | None = None) -> Rule:
 POSITIVE = Rule("a number above 0", lambda value: _is_number(value) and value > 0)
 FLAG = Rule("true or false", lambda value: isinstance(value, bool))
 TEXT = Rule("text", lambda value: isinstance(value, str) and value != "")
+DEVICE = Rule(
+    "auto, cpu, cuda or cuda:N",
+    lambda name: bool(re.fullmatch(r"auto|(cpu|cuda)(:(0|[1-9][0-9]?))?", str(name))),
+)
 
 
 def check_settings(group: str, settings: Mapping[str, Any], rules: Mapping[str, Rule]) -> None:
@@ -71,8 +80,7 @@ def check_settings(group: str, settings: Mapping[str, Any], rules: Mapping[str, 
     for key, value in settings.items():
         if key not in rules:
             raise InputError(f"{group}.{key} is not a setting. Known: {', '.join(rules) or 'none'}")
-        if not rules[key].accepts(value):
-            raise InputError(f"{group}.{key} must be {rules[key].expected}, not {value!r}")
+        rules[key].check(f"{group}.{key}", value)
 
 
 def check_spec(group: str, spec: Spec, kinds: Mapping[str, Mapping[str, Rule]]) -> None:

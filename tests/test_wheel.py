@@ -50,6 +50,7 @@ def test_the_installed_command_runs_the_demo_a_sweep_and_a_prediction(tmp_path, 
     )
     assert pd.read_csv(tmp_path / "p" / "predictions.csv")["status"].tolist() == ["ok"] * 64
 
-    # Later runs, with other radii and points too, found every kernel in the cache.
-    assert compiled
-    assert compiled == {path: path.stat().st_mtime_ns for path in kernels.rglob("*.nbc")}
+    # Later runs found those kernels in the cache, and added one for both radii of 24 points.
+    finally_compiled = {path: path.stat().st_mtime_ns for path in kernels.rglob("*.nbc")}
+    assert compiled and compiled.items() < finally_compiled.items()
+    assert len(finally_compiled) == len(compiled) + 1

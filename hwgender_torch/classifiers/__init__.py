@@ -1,10 +1,10 @@
 """scikit-learn estimators, imported on first use."""
 
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hwgender_torch.classifiers.rules import READ_PATCHES, check_classifier, check_pairing
+from hwgender_torch.lazy import lazy_attributes
 from hwgender_torch.rules import Spec
 
 if TYPE_CHECKING:
@@ -16,13 +16,7 @@ if TYPE_CHECKING:
 # A classifier's name is also its module's.
 _CLASSES = {"svm": "SVM", "ann": "ANN", "cnn": "CNN", "finetune": "Finetune"}
 __all__ = ["build_classifier", *_CLASSES.values()]
-
-
-def __getattr__(attribute: str) -> Any:
-    for name, class_name in _CLASSES.items():
-        if attribute == class_name:
-            return getattr(import_module(f"{__name__}.{name}"), class_name)
-    raise AttributeError(f"module {__name__!r} has no attribute {attribute!r}")
+__getattr__ = lazy_attributes(__name__, _CLASSES)
 
 
 def build_classifier(

@@ -12,6 +12,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
+from hwgender_torch.atomic import atomic_path
+
 logger = logging.getLogger(__name__)
 
 
@@ -28,10 +30,8 @@ class Checkpoint:
     def save(self, state: nn.Module) -> None:
         # Copies, because safetensors refuses tensors that share memory.
         tensors = {name: value.cpu().clone() for name, value in state.state_dict().items()}
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        partial = self.path.with_suffix(".partial")
-        partial.write_bytes(save(tensors))
-        partial.replace(self.path)
+        with atomic_path(self.path) as temporary:
+            temporary.write_bytes(save(tensors))
 
     def restore(self, state: nn.Module) -> None:
         """Leaves `state` as it is if there is nothing to resume."""

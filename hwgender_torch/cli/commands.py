@@ -22,7 +22,7 @@ KEY_HELP = {
     "model": "a model.safetensors that train wrote",
     "data.root": "a folder of pages, an archive, a table of paths or one file",
     "data.labels": "a label table: path, the target, and optionally writer, group, split",
-    "data.target": "the label column (gender)",
+    "data.target": "the label column (gender; in evaluate, the model's)",
     "data.skip_broken": "go on without files that cannot be read (false)",
     "features": "mlbp (default), lbp, gabor, ..., or [a,b]; its settings are features.KEY",
     "classifier": "svm (default), ann, cnn, finetune; its settings are classifier.KEY",

@@ -19,6 +19,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from hwgender_torch.errors import InputError
+from hwgender_torch.extras import missing_extra
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries conf/ inside the package; a checkout has it beside.
@@ -76,7 +77,7 @@ class Composer:
             if option in options:
                 continue
             if group == "hydra/launcher" and option in _OPTIONAL_LAUNCHERS:
-                raise InputError(f'{group}={option} is not installed: pip install ".[launchers]"')
+                raise missing_extra("launchers", f"{group}={option}")
             raise InputError(f"{group} must be one of {', '.join(options)}, not {option!r}")
 
     def compose(self, arguments: Sequence[str]) -> DictConfig:

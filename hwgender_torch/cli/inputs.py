@@ -15,6 +15,7 @@ from hwgender_torch.cli.settings import used_settings
 from hwgender_torch.config import DataConfig
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.file_names import MODEL_FILE
+from hwgender_torch.extras import missing_extra
 from hwgender_torch.report.dotted import dotted
 from hwgender_torch.storage.manifest import read_manifest
 
@@ -60,7 +61,7 @@ def check_inputs(job: Job) -> None:
     for key, value in settings.items():
         needs_timm = key.endswith(".model") and not value.startswith("torchvision/")
         if needs_timm and find_spec("timm") is None:
-            raise InputError(f'{key}={value} needs timm: pip install ".[deep]"')
+            raise missing_extra("deep", f"{key}={value}")
     check_output_dir(job.folder)
     if job.config.cache_dir:
         _check_folder("cache_dir", Path(job.config.cache_dir))

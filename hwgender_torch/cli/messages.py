@@ -30,8 +30,9 @@ def show_messages() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_HANDLER)
     _HANDLER.said.clear()
-    # Pillow warns of pages that are within our own pixel limit.
-    warnings.filterwarnings("ignore", "Image size .* exceeds limit")
+    # Pillow's warnings name no file. They are of pages within our own pixel limit, of metadata, or
+    # of damage that is reported with the file's name.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def cause_of(error: BaseException) -> str | None:

@@ -12,10 +12,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from hwgender_torch.atomic import write_json
 from hwgender_torch.cli.commands import COMMANDS
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.file_names import METRICS_FILE, MODEL_FILE
-from hwgender_torch.storage.atomic import write_json
 
 _RECORD = ".hwgender.json"
 _LOCK = ".hwgender.lock"

@@ -1,7 +1,6 @@
 """Checking one job's settings, and saving them. Nothing here imports torch."""
 
 import os
-import re
 from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,17 +8,17 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
+from hwgender_torch.atomic import atomic_path
 from hwgender_torch.classifiers.rules import check_classifier, check_pairing
 from hwgender_torch.cli.commands import COMMANDS, Command, is_under
-from hwgender_torch.config import Config, DataConfig
+from hwgender_torch.config import DEFAULT_TARGET, Config, DataConfig
 from hwgender_torch.data.rules import check_preprocess
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.file_names import CONFIG_FILE
 from hwgender_torch.evaluation.rules import check_protocol
 from hwgender_torch.features.rules import check_features
 from hwgender_torch.report.dotted import dotted
-from hwgender_torch.rules import FLAG, POSITIVE, TEXT, Rule, Spec, optional, whole
-from hwgender_torch.storage.atomic import atomic_path
+from hwgender_torch.rules import DEVICE, FLAG, POSITIVE, TEXT, Rule, Spec, optional, whole
 from hwgender_torch.storage.manifest import read_manifest
 
 _SPECS = {
@@ -32,13 +31,10 @@ _PATH = optional(Rule("a path", TEXT.accepts))
 _RULES = {
     "data.root": _PATH,
     "data.labels": _PATH,
-    "data.target": TEXT,
+    "data.target": optional(TEXT),
     "data.skip_broken": FLAG,
     "model": _PATH,
-    "device": Rule(
-        "auto, cpu, mps, cuda or cuda:N",
-        lambda name: bool(re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(name))),
-    ),
+    "device": DEVICE,
     "seed": whole(0, 2**32 - 1),
     "output_dir": _PATH,
     "overwrite": FLAG,
@@ -68,8 +64,7 @@ def _checked(key: str, value: Any) -> Any:
         _SPECS[key](value)
         return _with_absolute_weights(value)
     rule = _RULES[key]
-    if not rule.accepts(value):
-        raise InputError(f"{key} must be {rule.expected}, not {value!r}")
+    rule.check(key, value)
     return str(absolute(value)) if rule is _PATH and value is not None else value
 
 
@@ -87,12 +82,13 @@ def make_config(command: Command, settings: dict[str, Any], default_output: Path
         flat["output_dir"] = str(default_output)
     used = {key: _checked(key, value) for key, value in flat.items() if command.reads(key)}
     data = {key[5:]: used.pop(key) for key in list(used) if key.startswith("data.")}
+    if command.name == "train":
+        data["target"] = data.get("target") or DEFAULT_TARGET
     used["shard"] = used.get("shard") or 0
     config = Config(**{"output_dir": str(default_output), **used}, data=DataConfig(**data))
     if command.reads("classifier"):
         check_pairing(config.classifier, config.features)
-    if config.shard >= config.shards:
-        raise InputError(f"shard must be below shards={config.shards}, not {config.shard}")
+    whole(0, config.shards - 1).check("shard", config.shard)
     return config
 
 

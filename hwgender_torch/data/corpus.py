@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hwgender_torch.config import DataConfig
+from hwgender_torch.config import DEFAULT_TARGET, DataConfig
 from hwgender_torch.data import demo
 from hwgender_torch.data.facts import Facts
 from hwgender_torch.data.files import PageFile, find_files, folder_of, root_of
@@ -44,12 +44,11 @@ def load_corpus(
     if names is None:
         files = find_files(root) if files is None else files
         names = [file.name for file in files]
-    path = table_path(data, root)
-    table = read_table(path, data.target) if path else None
+    path, target = table_path(data, root), data.target or DEFAULT_TARGET
+    table = read_table(path, target) if path else None
     folders = [folder_of(root), *([path.parent] if path else [])]
     synthetic = any((folder / demo.MARKER).exists() for folder in folders)
-    target = data.target
-    if synthetic and target == DataConfig.target and not (table and table.has(target)):
+    if synthetic and target == DEFAULT_TARGET and not (table and table.has(target)):
         target = demo.TARGET
 
     if table is None or _is_only_paths(table, root):

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
-from hwgender_torch.config import DataConfig
+from hwgender_torch.config import DEFAULT_TARGET, DataConfig
 from hwgender_torch.data.matching import Matcher, as_posix
 from hwgender_torch.data.page_file import (
     Folder,
@@ -56,7 +56,8 @@ def select_files(data: DataConfig) -> list[PageFile]:
     if root is None:
         raise InputError("data.root is not set: give a folder, an archive, a table or one page")
     files = find_files(root)
-    table = read_table(Path(data.labels).expanduser(), data.target) if data.labels else None
+    target = data.target or DEFAULT_TARGET
+    table = read_table(Path(data.labels).expanduser(), target) if data.labels else None
     if table is None or table.path == root or not table.has("path"):
         return files
     by_name = {file.name: file for file in files}

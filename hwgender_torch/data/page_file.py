@@ -35,6 +35,11 @@ class PageFile:
     source: Source
     key: Any  # where the source keeps it
 
+    @property
+    def is_fault(self) -> bool:
+        """Whether it stands in for something that could not be listed."""
+        return isinstance(self.source, _Fault)
+
     def read(self) -> bytes:
         """The file's bytes, or BrokenFileError. Thread-safe."""
         try:
@@ -59,7 +64,7 @@ class _Fault:
 def broken_file(name: str, cause: str) -> PageFile:
     """Stands in for what could not be listed, so that it is reported with the broken files.
 
-    A resumed extraction knows it by its stamp's prefix, and a folder by its name's final slash.
+    A folder's name ends with a slash.
     """
     return PageFile(name, f"broken: {cause}", _Fault(), cause)
 

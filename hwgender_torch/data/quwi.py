@@ -12,8 +12,7 @@ _PAGES = {
     "3": ("english", "free"),
     "4": ("english", "fixed"),
 }
-# The ICDAR 2013 contest's writers.
-_SPLITS = {"train": range(1, 283), "test": range(283, 476)}
+ICDAR2013_WRITERS = {"train": range(1, 283), "test": range(283, 476)}
 
 
 def quwi_facts(name: str) -> Facts | None:
@@ -23,7 +22,7 @@ def quwi_facts(name: str) -> Facts | None:
         return None
     writer = int(match[1])
     script, text = _PAGES[match[2]]
-    split = next((split for split, writers in _SPLITS.items() if writer in writers), None)
+    split = next((split for split, span in ICDAR2013_WRITERS.items() if writer in span), None)
     return Facts(writer=str(writer), split=split, script=script, text=text)
 
 

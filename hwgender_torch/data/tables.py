@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from hwgender_torch.config import DEFAULT_TARGET
 from hwgender_torch.data.page_file import is_page, unreadable
 from hwgender_torch.errors import InputError
 
@@ -70,7 +71,7 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()
 
 
-def read_table(path: Path, target: str = "gender") -> Table:
+def read_table(path: Path, target: str = DEFAULT_TARGET) -> Table:
     """Read the table whose header, under any title, names a `path` or `writer` column."""
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods"):

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from hwgender_torch.data.quwi import ICDAR2013_WRITERS
 from hwgender_torch.evaluation.plan import Plan
-from hwgender_torch.evaluation.protocol import ICDAR2013_WRITERS
 
 ICDAR2015_WRITERS = {"train": 300, "valid": 100, "test": 100}
 _NEEDS = {

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hwgender_torch.data.quwi import ICDAR2013_WRITERS
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.leaks import refuse_straddling
 from hwgender_torch.evaluation.rules import check_protocol
 from hwgender_torch.evaluation.wording import listed
 from hwgender_torch.rules import Spec
 
-ICDAR2013_WRITERS = {"train": range(1, 283), "test": range(283, 476)}
 _COLUMNS = ("label", "writer", "group", "split", "script", "text")
 
 

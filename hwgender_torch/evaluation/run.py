@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hwgender_torch.atomic import write_json
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.file_names import METRICS_FILE, PREDICTIONS_FILE
-from hwgender_torch.storage.atomic import write_json
 from hwgender_torch.storage.csv_table import unescape, write_csv
 
 FORMAT = 1

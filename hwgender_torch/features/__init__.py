@@ -1,10 +1,10 @@
 """One nn.Module per descriptor, imported on first use."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hwgender_torch.features.rules import check_features
+from hwgender_torch.lazy import lazy_attributes
 from hwgender_torch.rules import Spec
 
 if TYPE_CHECKING:
@@ -32,13 +32,7 @@ _CLASSES = {
 }
 _WITH_WEIGHTS = ("backbone", "fusion")
 __all__ = ["build_descriptor", *_CLASSES.values()]
-
-
-def __getattr__(attribute: str) -> Any:
-    for name, class_name in _CLASSES.items():
-        if attribute == class_name:
-            return getattr(import_module(f"{__name__}.{name}"), class_name)
-    raise AttributeError(f"module {__name__!r} has no attribute {attribute!r}")
+__getattr__ = lazy_attributes(__name__, _CLASSES)
 
 
 def build_descriptor(spec: Spec, state: State | None = None) -> "Descriptor":

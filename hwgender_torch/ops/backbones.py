@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from hwgender_torch.errors import InputError
+from hwgender_torch.extras import missing_extra
 
 _TORCHVISION = "torchvision/"
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
@@ -86,7 +87,7 @@ def _from_timm(
     try:
         import timm
     except ImportError as error:
-        raise InputError(f'{name} needs timm: pip install ".[deep]"') from error
+        raise missing_extra("deep", name) from error
     if not timm.is_model(name):
         raise InputError(f"{name} is not a timm model. For torchvision's, write {_TORCHVISION}NAME")
     options: dict[str, Any] = {}

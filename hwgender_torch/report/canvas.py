@@ -19,8 +19,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
+from hwgender_torch.atomic import atomic_path
 from hwgender_torch.report.tables import SYNTHETIC, one_line
-from hwgender_torch.storage.atomic import atomic_path
 
 # Inches: one column of a two-column paper, and both.
 COLUMN, PAGE = 3.4, 7.0

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from hwgender_torch.storage.atomic import atomic_path
+from hwgender_torch.atomic import atomic_path
 
 _LONGEST_SIDE = 800
 _MOST_PICTURES = 9

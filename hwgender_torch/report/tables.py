@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from hwgender_torch.storage.atomic import atomic_path
+from hwgender_torch.atomic import atomic_path
 from hwgender_torch.storage.csv_table import write_csv
 
 Row = Mapping[str, Any]

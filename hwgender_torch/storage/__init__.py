@@ -1,1 +1,1 @@
-"""Atomic writes, the model file and the feature store."""
+"""The model file and the feature store."""

@@ -15,7 +15,7 @@ from uuid import uuid4
 import PIL
 import xxhash
 
-from hwgender_torch.storage.manifest import FORMAT_VERSION
+from hwgender_torch import __version__
 from hwgender_torch.storage.parts import (
     DamagedPartError,
     read_index,
@@ -83,8 +83,8 @@ class FeatureCache:
         self._root = Path(folder).expanduser()
         self._header = header
         self._limit = gigabytes * 1e9
-        # Pillow's JPEG decoders differ by a grey level here and there between releases.
-        key = json.dumps([FORMAT_VERSION, PIL.__version__, header], sort_keys=True)
+        # Releases differ: ours in which pages get a status, Pillow's by a grey level in JPEGs.
+        key = json.dumps([__version__, PIL.__version__, header], sort_keys=True)
         self._folder = self._root / _SUBFOLDER / xxhash.xxh3_128_hexdigest(key.encode())
         self._writable = True
         self._lock = Lock()

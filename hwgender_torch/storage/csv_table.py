@@ -8,7 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from hwgender_torch.storage.atomic import atomic_path
+from hwgender_torch.atomic import atomic_path
 
 # What a spreadsheet would run: a signed number is harmless. Text that already looks escaped is
 # escaped again, so that `unescape` is exact.

@@ -13,8 +13,8 @@ from uuid import uuid4
 import xxhash
 from filelock import FileLock, Timeout
 
+from hwgender_torch.atomic import write_json
 from hwgender_torch.errors import InputError
-from hwgender_torch.storage.atomic import write_json
 from hwgender_torch.storage.csv_table import write_csv
 from hwgender_torch.storage.manifest import MANIFEST, read_manifest
 from hwgender_torch.storage.parts import DamagedPartError, read_index, read_part, write_part

@@ -8,9 +8,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from hwgender_torch.atomic import atomic_path
 from hwgender_torch.errors import InputError
 from hwgender_torch.rules import Spec
-from hwgender_torch.storage.atomic import atomic_path
 
 FORMAT_VERSION = 1
 # A single entry, because safetensors writes several in a different order each time.

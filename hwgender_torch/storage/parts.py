@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from hwgender_torch.atomic import atomic_path
 from hwgender_torch.errors import InputError
-from hwgender_torch.storage.atomic import atomic_path
 from hwgender_torch.storage.manifest import FORMAT_VERSION
 from hwgender_torch.storage.records import OK, PageRecord, by_file
 

@@ -3,20 +3,17 @@
 import torch
 
 from hwgender_torch.errors import InputError
+from hwgender_torch.rules import DEVICE
 
 
 def resolve_device(name: str | torch.device, shard: int | None = None) -> torch.device:
     """The device for "auto", "cpu", "cuda" or "cuda:N". Shards take the visible GPUs in turn."""
+    DEVICE.check("device", name)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        device = torch.device(name)
-    except RuntimeError:
-        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}") from None
+    device = torch.device(name)
     if device.type == "cpu":
         return device
-    if device.type != "cuda":
-        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
     visible = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if (device.index or 0) >= visible:
         raise InputError(f"device={name}, but PyTorch sees {visible} GPUs here; try device=cpu")

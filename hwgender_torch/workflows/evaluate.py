@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hwgender_torch.config import Config, DataConfig
+from hwgender_torch.config import DEFAULT_TARGET, Config, DataConfig
 from hwgender_torch.data.corpus import table_path
 from hwgender_torch.data.files import root_of
 from hwgender_torch.data.tables import read_table
@@ -25,7 +25,7 @@ def evaluate(config: Config, memory: PageMemory | None = None) -> int:
     protocol = Protocol.from_spec(config.protocol)
     model = load_model(config.model, config.device)
     classes = list(model.classes)
-    target = _target(config.data, root, model.target)
+    target = config.data.target or _usual_target(config.data, root, model.target)
     config = replace(config, data=replace(config.data, target=target))
     table = load_features(
         config,
@@ -44,12 +44,10 @@ def evaluate(config: Config, memory: PageMemory | None = None) -> int:
     return 0
 
 
-def _target(data: DataConfig, root: Path, of_model: str) -> str:
-    """The model's own column stands in for the default, unless the table has only the default."""
-    if data.target != DataConfig.target or data.target == of_model:
-        return data.target
+def _usual_target(data: DataConfig, root: Path, of_model: str) -> str:
+    """The model's own column, unless the table has only the default one."""
     if path := table_path(data, root):
         table = read_table(path, of_model)
-        if not table.has(of_model) and (table.has(data.target) or table.has("male")):
-            return data.target
+        if not table.has(of_model) and (table.has(DEFAULT_TARGET) or table.has("male")):
+            return DEFAULT_TARGET
     return of_model

@@ -18,6 +18,7 @@ from hwgender_torch.data.files import PageFile, folder_of, root_of, select_files
 from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.errors import InputError
 from hwgender_torch.features import build_descriptor
+from hwgender_torch.rules import whole
 from hwgender_torch.storage.extract_folder import Contents, ExtractFolder, Shard
 from hwgender_torch.storage.manifest import FORMAT_VERSION, read_manifest
 from hwgender_torch.storage.parts import save_in_parts
@@ -33,8 +34,7 @@ logger = logging.getLogger(__name__)
 
 def extract(config: Config) -> int:
     """Bring one shard up to date. Returns 1 if any of its files is broken or out of reach."""
-    if not 0 <= config.shard < config.shards:
-        raise InputError(f"shard must be from 0 to {config.shards - 1}, not {config.shard}")
+    whole(0, config.shards - 1).check("shard", config.shard)
     shard, folder = Shard(config.shard, config.shards), ExtractFolder(config.output_dir)
     device = resolve_device(config.device, shard.index)
     preprocessor, descriptor = Preprocessor(**config.preprocess), build_descriptor(config.features)

@@ -9,6 +9,7 @@ from typing import Any
 from hwgender_torch.config import Config
 from hwgender_torch.data.files import select_files
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.file_names import PREDICTIONS_FILE
 from hwgender_torch.storage.csv_table import write_csv
 from hwgender_torch.workflows.describe import Timings
 from hwgender_torch.workflows.model import Prediction, load_model
@@ -25,7 +26,7 @@ def predict(config: Config) -> int:
         raise InputError("model is not set: give model=OUT/model.safetensors from a training run")
     model = load_model(config.model, config.device)
     files = select_files(config.data)
-    table = Path(config.output_dir) / "predictions.csv"
+    table = Path(config.output_dir) / PREDICTIONS_FILE
     mark = {"synthetic": True} if model.synthetic else {}
     outcomes: Counter[str] = Counter()
     broken: list[tuple[str, str]] = []

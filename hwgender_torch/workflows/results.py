@@ -56,7 +56,7 @@ def write_results(
         plan,
         probabilities,
         synthetic=table.corpus.synthetic or model.synthetic,
-        target=model.target,
+        target=table.corpus.target,
         layout=table.corpus.layout,
         dimensions=table.features.shape[1],
         pages_per_second=_pages_per_second(table, model.decision),

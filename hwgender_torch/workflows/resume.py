@@ -25,13 +25,13 @@ def plan_shard(files: Sequence[PageFile], shard: Shard, stored: Contents, base: 
     plan = Plan()
     plan.outdated.update(stored.repeated)
     own = {file.name: file for file in files if shard.owns(file.name)}
-    faults = {file.name.rstrip("/"): file.stamp for file in files if _is_fault(file)}
+    faults = {file.name.rstrip("/"): file.stamp for file in files if file.is_fault}
     # Failing to read may pass, unlike failing to decode.
     unread = {record.path for record in stored.unusable if not record.digest}
     unmounted = cache(_unmounted)
     for name, (stamp, part) in stored.files.items():
         file = own.get(name)
-        if name in unread or (file and not _is_fault(file) and file.stamp != stamp):
+        if name in unread or (file and not file.is_fault and file.stamp != stamp):
             plan.outdated[part].add(name)
         elif file and file.stamp == stamp:
             del own[name]
@@ -42,10 +42,6 @@ def plan_shard(files: Sequence[PageFile], shard: Shard, stored: Contents, base: 
             plan.outdated[part].add(name)
     plan.to_describe = list(own.values())
     return plan
-
-
-def _is_fault(file: PageFile) -> bool:
-    return file.stamp.startswith("broken: ")
 
 
 def _fault_above(name: str, faults: dict[str, str]) -> str | None:

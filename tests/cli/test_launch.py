@@ -11,14 +11,15 @@ import pytest
 
 from hwgender_torch.cli import launch
 from hwgender_torch.cli.commands import COMMANDS
-from hwgender_torch.cli.job import KILLED, failure_in
+from hwgender_torch.cli.job import KILLED, failure_file
 from hwgender_torch.cli.plan import Job
 from hwgender_torch.config import Config
 
 
 def kill_first_worker(folder, command):
     """Kill the process that submitit started for shard 0, once it has begun the job."""
-    while failure_in(folder, 0) != KILLED:
+    marker = failure_file(folder, 0)
+    while not (marker.exists() and marker.read_text() == KILLED):
         assert not command.done(), command.result()
         time.sleep(0.01)
     (controller,) = [path.name for path in (folder / ".submitit").glob("[0-9]*")]

@@ -16,7 +16,7 @@ from hwgender_torch import features
 from hwgender_torch.cli.commands import COMMANDS
 from hwgender_torch.cli.composer import CONF, Composer
 from hwgender_torch.cli.plan import make_plan
-from hwgender_torch.config import Config
+from hwgender_torch.config import Config, DataConfig
 
 COMPOSER = Composer()
 
@@ -74,7 +74,7 @@ def test_yaml_defaults_are_the_constructors(group, name):
 
 
 def test_top_level_defaults_are_the_dataclass():
-    composed, plain = asdict(config()), asdict(Config(output_dir=""))
+    composed, plain = asdict(config()), asdict(Config("", DataConfig(target="gender")))
     for key in plain.keys() - {"output_dir", "cache_dir"}:
         if key in ("features", "classifier", "preprocess", "protocol"):
             assert composed[key]["name"] == plain[key]["name"]
@@ -124,7 +124,7 @@ def test_top_level_defaults_are_the_dataclass():
         ("evaluate protocol.folds=3", "no effect on evaluate"),
         ("predict features=lbp", "no effect on predict"),
         ("extract", "extract needs data.root="),
-        ("extract data.root=. shards=2 shard=2", "shard must be below"),
+        ("extract data.root=. shards=2 shard=2", "shard must be a whole number from 0 to 1"),
         ("compare", "compare needs"),
         ("compare .", "no finished run"),
         ("clear-cache cache_dir=null", "no cache"),

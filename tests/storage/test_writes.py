@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from hwgender_torch.storage.atomic import atomic_path
+from hwgender_torch.atomic import atomic_path
 from hwgender_torch.storage.csv_table import unescape, write_csv
 
 

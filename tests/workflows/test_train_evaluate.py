@@ -128,14 +128,24 @@ def test_quwi_with_the_contests_label_file_gives_a_submission(root, tmp_path):
 
 def test_evaluate_uses_the_models_settings_and_leaves_out_what_it_saw(trained, root, tmp_path):
     model = str(trained / "model.safetensors")
-    evaluate(
-        config(tmp_path / "out", root, target="gender", model=model, features={"name": "gabor"})
-    )
+    evaluate(config(tmp_path / "out", root, target=None, model=model, features={"name": "gabor"}))
     run, holdout = load_run(tmp_path / "out"), load_run(trained)
     assert run.metrics["pages"]["seen"] == 48
     assert run.metrics["pairing"] == holdout.metrics["pairing"]
     np.testing.assert_allclose(run.probabilities, holdout.probabilities, atol=1e-6)
     assert not (tmp_path / "out" / "model.safetensors").exists()
+
+
+@pytest.mark.parametrize(("target", "column"), [(None, "style"), ("gender", "gender")])
+def test_evaluate_scores_the_column_asked_for(target, column, trained, root, tmp_path):
+    table = pd.read_csv(root / "labels.csv")
+    table["gender"] = table["style"].map({"angular": "round", "round": "angular"})
+    table.to_csv(tmp_path / "both.csv", index=False)
+    model = str(trained / "model.safetensors")
+    evaluate(config(tmp_path / "out", root, tmp_path / "both.csv", target, model=model))
+    run = load_run(tmp_path / "out")
+    assert run.metrics["target"] == column
+    assert list(run.scored["label"]) == list(table.set_index("path")[column][run.scored["path"]])
 
 
 def test_evaluate_knows_resaved_copies_and_copes_with_one_class(trained, root, tmp_path):
