@@ -63,7 +63,7 @@ def cleaning(paths: list[Path]) -> None:
 
     def milliseconds(step: Callable[[Any], object], items: Sequence[Any]) -> str:
         step(items[0])
-        return f"{1e3 * seconds(lambda: deque(map(step, items), 0)) / len(items):.1f}"
+        return f"{1e3 * seconds(lambda: deque(map(step, items), 0), 3) / len(items):.1f}"
 
     row = [
         milliseconds(read_page, paths),

@@ -49,12 +49,14 @@ def run_jobs(plan: Plan, jobs: Sequence[Job]) -> None:
     name = launcher_name(plan)
     for job in jobs:
         set_failure(job, NOT_STARTED)
+    if not jobs:
+        return
     if name == "basic":
         memory = _new_memory()
         for number, job in enumerate(jobs, start=1):
             log.info("[%d/%d] %s", number, len(jobs), job.title)
             attempt(job, memory)
-    elif jobs:
+    else:
         (_launch_each if name in ("local", "slurm") else _launch_together)(plan, jobs)
 
 

@@ -12,6 +12,7 @@ from hwgender_torch.data.lighting import cell_means
 
 # The share of the edges that run over 22.5 degrees off both axes. Writing has 0.26 or more.
 MIN_OBLIQUE_SHARE = 0.23
+# The side of the part that is looked at first.
 GLANCE = 256
 # With fewer pen strokes along it, a line cannot be told from a tall letter.
 MIN_LINE_STROKES = 18

@@ -91,7 +91,7 @@ def normalise(dark: np.ndarray) -> tuple[tuple[Taps, Taps], float]:
     written = dark[tuple(slice(int(start), int(end) + 1) for start, end in spans)]
     is_faint_sheet = threshold < FAINT_DARKNESS and dark.size >= MIN_SHEET_PIXELS
     if is_faint_sheet and is_only_straight(written, threshold):
-        raise UnusablePageError("blank")
+        raise UnusablePageError("too little ink")
     if is_sideways(written, threshold):
         raise UnusablePageError("on its side")
     zoom = _zoom(spacing, area=math.prod(end - start + 1 for start, end in spans))

@@ -236,7 +236,7 @@ def test_ruling_too_faint_to_paint_out_is_not_writing(columns):
     sheet = np.full((1754, 1240), 250, np.uint8)
     sheet[15::30], sheet[:, columns] = 190, 180
     turn = cv2.getRotationMatrix2D((620, 877), 1.5, 1)
-    with pytest.raises(UnusablePageError, match="blank"):
+    with pytest.raises(UnusablePageError, match="too little ink"):
         AUTO(cv2.warpAffine(sheet, turn, (1240, 1754), borderValue=250))
 
 
