@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from itertools import product
 
 import numpy as np
 import torch
@@ -91,18 +92,21 @@ class Gabor(Descriptor):
 
     def responses(self, page: Tensor) -> Tensor:
         """(scales, orientations, H, W) complex64: each filter's correlation with the ink."""
-        self.check_pages([page])
-        respond = (convolver if self.backend == "conv" else fft_convolver)(self.bank, page.device)
-        responses = page.new_empty(self.bank.count, *page.shape, dtype=torch.complex64)
-        for (rows, columns), piece in respond(page):
-            responses[:, rows, columns] = piece / 255
-        return responses.unflatten(0, self.shape)
+        return self._responses(page, self.bank.filters()).unflatten(0, self.shape)
 
     def pictures(self, page: Tensor) -> dict[str, Tensor]:
         scales, orientations = self.shape
-        shown = {(0, 0), (0, orientations // 2), (scales - 1, 0), (scales - 1, orientations // 2)}
-        responses = self.responses(page)
-        return {
-            f"Gabor scale {scale}, {180 * angle / orientations:.0f}°": responses[scale, angle].abs()
-            for scale, angle in sorted(shown)
-        }
+        shown = sorted(set(product((0, scales - 1), (0, orientations // 2))))
+        filters = self.bank.filters()[[scale * orientations + angle for scale, angle in shown]]
+        titles = (
+            f"Gabor scale {scale}, {180 * angle / orientations:.0f}°" for scale, angle in shown
+        )
+        return dict(zip(titles, self._responses(page, filters).abs(), strict=True))
+
+    def _responses(self, page: Tensor, filters: Tensor) -> Tensor:
+        self.check_pages([page])
+        respond = (convolver if self.backend == "conv" else fft_convolver)(filters, page.device)
+        responses = page.new_empty(len(filters), *page.shape, dtype=torch.complex64)
+        for (rows, columns), piece in respond(page):
+            responses[:, rows, columns] = piece / 255
+        return responses

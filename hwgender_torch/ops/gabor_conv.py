@@ -22,32 +22,33 @@ def _ink_around(page: Tensor, rows: slice, columns: slice, reach: int) -> Tensor
     return functional.pad(255 - page[max(0, top) : bottom, max(0, left) : right], padding)
 
 
-def convolver(bank: GaborBank, device: torch.device) -> Callable[[Tensor], Responses]:
-    filters = bank.filters()
+def convolver(filters: Tensor, device: torch.device) -> Callable[[Tensor], Responses]:
+    reach = filters.shape[-1] // 2
     parts = torch.cat([filters.real, filters.imag]).to(device, precise_dtype(device))
 
     def respond(page: Tensor) -> Responses:
         for piece in pieces(range(page.shape[0]), range(page.shape[1]), parts):
             yield (
                 piece,
-                torch.complex(*correlate(_ink_around(page, *piece, bank.reach), parts).chunk(2)),
+                torch.complex(*correlate(_ink_around(page, *piece, reach), parts).chunk(2)),
             )
 
     return respond
 
 
-def fft_convolver(bank: GaborBank, device: torch.device) -> Callable[[Tensor], Responses]:
+def fft_convolver(filters: Tensor, device: torch.device) -> Callable[[Tensor], Responses]:
     """The same responses, sooner, for banks that are not separable."""
-    side = max(256 if device.type == "cpu" else 1024, 1 << (3 * bank.reach).bit_length())
-    step, start = side - 2 * bank.reach, 2 * bank.reach
-    spectra = torch.fft.fft2(bank.filters().flip(1, 2).to(device, torch.complex64), s=(side, side))
+    reach = filters.shape[-1] // 2
+    side = max(256 if device.type == "cpu" else 1024, 1 << (3 * reach).bit_length())
+    step, start = side - 2 * reach, 2 * reach
+    spectra = torch.fft.fft2(filters.flip(1, 2).to(device, torch.complex64), s=(side, side))
 
     def respond(page: Tensor) -> Responses:
         for top in range(0, page.shape[0], step):
             for left in range(0, page.shape[1], step):
                 height, width = page[top : top + step, left : left + step].shape
                 piece = slice(top, top + height), slice(left, left + width)
-                ink = torch.fft.fft2(_ink_around(page, *piece, bank.reach).float(), s=(side, side))
+                ink = torch.fft.fft2(_ink_around(page, *piece, reach).float(), s=(side, side))
                 wrapped = torch.fft.ifft2(spectra * ink)
                 yield piece, wrapped[:, start : start + height, start : start + width]
 
@@ -64,8 +65,8 @@ def _sums(batch: PageBatch, bank: GaborBank, respond: Callable[[Tensor], Respons
 
 
 def execute(batch: PageBatch, bank: GaborBank) -> Tensor:
-    return _sums(batch, bank, convolver(bank, batch.device))
+    return _sums(batch, bank, convolver(bank.filters(), batch.device))
 
 
 def sums_by_fft(batch: PageBatch, bank: GaborBank) -> Tensor:
-    return _sums(batch, bank, fft_convolver(bank, batch.device))
+    return _sums(batch, bank, fft_convolver(bank.filters(), batch.device))

@@ -65,6 +65,14 @@ def test_responses_agree_with_opencv(backend, device):
     )
 
 
+def test_pictures_are_the_magnitudes_that_their_titles_name():
+    page, gabor = torch.from_numpy(grey_page(2)), Gabor(3, 5)
+    pictures, magnitudes = gabor.pictures(page), gabor.responses(page).abs()
+    assert len(pictures) == 4
+    torch.testing.assert_close(pictures["Gabor scale 0, 72°"], magnitudes[0, 2])
+    torch.testing.assert_close(pictures["Gabor scale 2, 0°"], magnitudes[2, 0])
+
+
 def test_features_are_the_dft_of_the_statistics_with_exact_zeros():
     page = grey_page(3)
     spectra = np.fft.fft2(reference.statistics(page).reshape(2, 4, 6))
