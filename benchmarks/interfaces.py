@@ -22,7 +22,6 @@ from hwgender_torch.data.decode import read_page
 from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.features import build_descriptor
 from hwgender_torch.storage.csv_table import write_csv
-from hwgender_torch.workflows.transformer import PageFeatures
 
 PAGES, SHEETS, MODEL_PAGES = 200, 4, 20
 _GRID = {"points": 24, "grid": [5, 5]}
@@ -69,6 +68,9 @@ def _overrides(name: str) -> tuple[list[str], list[str]]:
 
 
 def _times(name: str, paths: list[Path], table: Path, model: Path) -> Iterator[float]:
+    # Here, so that the GPU benchmark needs neither pyarrow nor scikit-learn.
+    from hwgender_torch.workflows.transformer import PageFeatures
+
     settings, (key, values) = UNTUNED[name]
     descriptor = build_descriptor({"name": name, **settings, key: values[0]})
     cleaned = [torch.from_numpy(Preprocessor()(read_page(path))) for path in paths]

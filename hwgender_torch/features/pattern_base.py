@@ -1,6 +1,5 @@
 """What the LBP family shares: grids, normalisation, names and code images."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,11 +34,12 @@ class PatternDescriptor(Descriptor):
         self.mapping = Mapping(spec.get("mapping", "riu2"), points)
         self.cells = Grid(spec["grid"], spec["whole"])
         radii = spec.get("radii") or [spec["radius"]]
-        self.neighbourhoods: Any = nn.ModuleList(
+        neighbourhoods = [
             Neighbourhood.circle(points, radius) if radius else Neighbourhood.square()
             for radius in radii
-        )
-        margins = 2 * math.ceil(max(radius or 1 for radius in radii))
+        ]
+        self.neighbourhoods: Any = nn.ModuleList(neighbourhoods)
+        margins = 2 * max(neighbourhood.reach for neighbourhood in neighbourhoods)
         self.min_size = (margins + self.cells.rows, margins + self.cells.columns)
 
     @property

@@ -46,7 +46,7 @@ def evaluate(config: Config, memory: PageMemory | None = None) -> int:
 
 def _usual_target(data: DataConfig, root: Path, of_model: str) -> str:
     """The model's own column, unless the table has only the default one."""
-    if path := table_path(data, root):
+    if of_model != DEFAULT_TARGET and (path := table_path(data, root)):
         table = read_table(path, of_model)
         if not table.has(of_model) and (table.has(DEFAULT_TARGET) or table.has("male")):
             return DEFAULT_TARGET
