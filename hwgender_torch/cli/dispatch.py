@@ -14,7 +14,7 @@ import hydra
 
 from hwgender_torch.cli.composer import hydra_errors, set_up_hydra
 from hwgender_torch.cli.expand import Request, expand
-from hwgender_torch.cli.launch import Launcher, hydra_main, page_memory
+from hwgender_torch.cli.launch import Launcher, hydra_main
 from hwgender_torch.cli.overrides import quoted
 from hwgender_torch.errors import InputError
 from hwgender_torch.parts.specs import CONF
@@ -65,7 +65,6 @@ def dispatch(command: Command, options: Namespace) -> int:
         return 0
     if command.name == "clear-cache":
         return _clear_cache(request.jobs[0].config.cache_dir)
-    page_memory.cache_clear()
     is_incomplete = (
         _compare(runs, request.jobs[0]) if command.name == "compare" else _run(request, in_hydra)
     )

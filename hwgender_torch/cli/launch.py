@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr
 from dataclasses import dataclass, field
-from functools import cache
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from queue import SimpleQueue
@@ -24,7 +23,8 @@ from hwgender_torch.cli.expand import Request
 from hwgender_torch.cli.messages import WithoutHydrasPreface, show_messages
 from hwgender_torch.cli.overrides import quoted
 from hwgender_torch.cli.slurm_queue import JobEndedError, SlurmQueue, watched_queue
-from hwgender_torch.cli.workers import Environment, cores, share_machine, take_seat
+from hwgender_torch.cli.workers import Environment, cores, share_machine, take_seat, visible_gpus
+from hwgender_torch.parts.outside_code import is_ours
 from hwgender_torch.storage.output_folder import KILLED, NOT_STARTED
 from hwgender_torch.workflows.job import Job, attempt
 
@@ -43,14 +43,6 @@ def hydra_main(folder: Path, name: str, arguments: Sequence[str], task: Callable
             hydra.main(str(folder), name, version_base="1.3")(task)()
     finally:
         sys.argv = argv
-
-
-@cache
-def page_memory() -> Any:
-    """Shared by the jobs that one process runs."""
-    from hwgender_torch.engine.page_memory import PageMemory  # It imports torch.
-
-    return PageMemory()
 
 
 @dataclass
@@ -73,7 +65,7 @@ class _Task:
             if "SUBMITIT_EXECUTOR" in os.environ:
                 # submitit ignores it, so a cancelled job would go on, and keep its folder locked.
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        result = attempt(job := self.jobs[HydraConfig.get().job.num], page_memory())
+        result = attempt(job := self.jobs[HydraConfig.get().job.num])
         if job.failure:
             raise RuntimeError(job.failure)  # For callbacks.
         return getattr(result, "metrics", None)
@@ -89,6 +81,8 @@ class Launcher:
 
     def __call__(self, jobs: Sequence[Job]) -> None:
         settings = self.config.hydra.launcher
+        if len(jobs) > 1 and jobs[0].command.is_scored:
+            self._describe_ahead(jobs)
         if self.request.launcher == "basic":
             for number, job in enumerate(jobs, start=1):
                 log.info("[%d/%d] %s", number, len(jobs), job.title)
@@ -111,6 +105,16 @@ class Launcher:
                 self._launch_each(jobs, [{}] * min(len(jobs), settings.array_parallelism), queue)
         else:
             self._launch_together(jobs, [{}])
+
+    def _describe_ahead(self, jobs: Sequence[Job]) -> None:
+        from hwgender_torch.workflows.ahead import describe_ahead  # It imports torch.
+
+        if self.request.launcher == "basic":
+            describe_ahead(jobs)
+        elif self.request.launcher in ("local", "joblib") and not visible_gpus():
+            # Not a user's descriptor, whose crash must end only its own job.
+            ours = [job for job in jobs if all(map(is_ours, job.descriptor_kinds))]
+            describe_ahead(ours, in_memory=False)
 
     def _launch(
         self, jobs: Sequence[Job], workers: list[Environment], seats: Path | None = None

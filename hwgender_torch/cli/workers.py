@@ -20,7 +20,7 @@ def cores() -> int:
     return cpu_count()
 
 
-def _visible_gpus() -> list[str]:
+def visible_gpus() -> list[str]:
     import torch
 
     count = torch.cuda.device_count()
@@ -35,7 +35,7 @@ def share_machine(
 
     Unless `at_once` says how many, there is a worker to a GPU, or else to a core.
     """
-    gpus = _visible_gpus()
+    gpus = visible_gpus()
     on_gpus = [job for job in jobs if gpus and job.may_use_gpu]
     on_cores = [job for job in jobs if not (gpus and job.may_use_gpu)]
     if any(job.config.device.startswith("cuda:") for job in on_gpus):

@@ -1,20 +1,20 @@
 """From files to features, as a stream: the engine under train, predict and extract."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 
 from hwgender_torch.data.preprocess import Preprocessor
-from hwgender_torch.engine.batch_runner import BatchRunner
+from hwgender_torch.engine.batch_runner import BatchRunner, suits_workers
 from hwgender_torch.engine.devices import device_for
-from hwgender_torch.engine.page import Page
-from hwgender_torch.engine.page_memory import PageMemory
-from hwgender_torch.engine.page_reader import PageReader, Source
-from hwgender_torch.engine.read_ahead import ReadAhead
+from hwgender_torch.engine.page_reader import PageReader
+from hwgender_torch.engine.routes import Routes
+from hwgender_torch.engine.sources import Source
 from hwgender_torch.features.base import Descriptor
 from hwgender_torch.storage.records import PageRecord
 from hwgender_torch.wording import progress_bar
@@ -22,9 +22,13 @@ from hwgender_torch.wording import progress_bar
 if TYPE_CHECKING:
     from hwgender_torch.storage.cache import FeatureCache
 
-_MAX_THREADS = 32
-# Bounds a batch of tiny or cached pages, whose features may outweigh their pixels.
-_MAX_BATCH_PAGES = 256
+
+class Output(NamedTuple):
+    """A descriptor, where it is to run, and where its rows are kept."""
+
+    descriptor: Descriptor
+    device: torch.device
+    cache: "FeatureCache | None" = None
 
 
 @dataclass
@@ -57,70 +61,57 @@ def describe_files(
     device: torch.device,
     *,
     cache: "FeatureCache | None" = None,
-    memory: PageMemory | None = None,
     fingerprints: bool = False,
     timings: Timings | None = None,
-) -> Iterator[PageRecord]:
-    """A record for every page of every file, in order, in bounded memory.
+) -> Generator[PageRecord, None, None]:
+    """`describe_together` for one descriptor."""
+    outputs = [Output(descriptor, device, cache)]
+    with closing(describe_together(files, preprocessor, outputs, fingerprints, timings)) as pages:
+        yield from (record for (record,) in pages)
+
+
+def describe_together(
+    files: Sequence[Source],
+    preprocessor: Preprocessor,
+    outputs: Sequence[Output],
+    fingerprints: bool = False,
+    timings: Timings | None = None,
+) -> Generator[list[PageRecord], None, None]:
+    """For every page of every file, a record for each output. In order, and in bounded memory.
 
     A 2-D uint8 array may stand in for a file; its path is "array <index>". `timings` is filled in.
     """
-    device = device_for(descriptor, device)
-    reader = PageReader(
-        preprocessor,
-        descriptor.min_size,
-        fingerprints=fingerprints or cache is not None,
-        cache=cache,
-        memory=memory,
-    )
-    runner = BatchRunner(descriptor, device)
-    records = _stream(files, reader, runner, timings or Timings())
-    return cache.keep(records) if cache else records
+    caches, sizes = [own.cache for own in outputs], [own.descriptor.min_size for own in outputs]
+    reader = PageReader(preprocessor, sizes, fingerprints or any(caches))
+    routes = Routes(files, caches, reader, _runners(outputs))
+    with ExitStack() as stack:
+        saves = {n: stack.enter_context(own.saving()) for n, own in enumerate(caches) if own}
+        for records in stack.enter_context(closing(_stream(routes, timings or Timings()))):
+            for number, save in saves.items():
+                save(records[number])
+            yield records
 
 
-def _threads(files: Sequence[Source]) -> int:
-    return max(1, min(torch.get_num_threads(), _MAX_THREADS, len(files)))
+def _runners(outputs: Sequence[Output]) -> list[BatchRunner]:
+    groups: dict[tuple[torch.device, bool], dict[int, Descriptor]] = defaultdict(dict)
+    for number, (descriptor, asked, _) in enumerate(outputs):
+        device = device_for(descriptor, asked)
+        groups[device, suits_workers(descriptor, device)][number] = descriptor
+    return [BatchRunner(descriptors, device) for (device, _), descriptors in groups.items()]
 
 
-def _batches(
-    files: Sequence[Source], reader: PageReader, pixels: int, title: str
-) -> Generator[list[Page], None, None]:
-    def weigh(page: Page) -> int:
-        return max(page.size, pixels // _MAX_BATCH_PAGES)
-
-    streams = (reader.pages(file, index) for index, file in enumerate(files))
+def _stream(routes: Routes, timings: Timings) -> Generator[list[PageRecord], None, None]:
+    start = perf_counter()
     with (
-        closing(iter(ReadAhead(streams, weigh, pixels, _threads(files)))) as batches,
-        progress_bar(None, title, total=len(files), unit=" pages", delay=1) as bar,
+        closing(routes.batches()) as batches,
+        progress_bar(None, "Describing", total=len(routes.files), unit=" pages", delay=1) as bar,
     ):
         for batch in batches:
-            yield batch
-            bar.total += sum(page.record.page > 1 for page in batch)
-            bar.update(len(batch))
-
-
-def _fill_memory(files: Sequence[Source], reader: PageReader, pixels: int) -> None:
-    """Clean pages for as long as they are new and fit.
-
-    The descriptor then has the cores to itself, and is timed alike in a sweep's every job.
-    """
-    with closing(_batches(files, reader, pixels, "Cleaning")) as batches:
-        for batch in batches:
-            if not any(page.is_kept for page in batch):
-                break
-
-
-def _stream(
-    files: Sequence[Source], reader: PageReader, runner: BatchRunner, timings: Timings
-) -> Generator[PageRecord, None, None]:
-    start, threads = perf_counter(), _threads(files)
-    if reader.memory and runner.device.type == "cpu":
-        _fill_memory(files, reader, runner.batch_pixels)
-    with closing(_batches(files, reader, runner.batch_pixels, "Describing")) as batches:
-        for batch in runner.run(batches):
             timings.pages += len(batch)
-            timings.reading += sum(page.reading_seconds for page in batch) / threads
-            timings.decoding += sum(page.decoding_seconds for page in batch) / threads
-            timings.computing += sum(page.record.seconds for page in batch)
-            yield from (page.record for page in batch)
+            timings.reading += sum(page.reading_seconds for page in batch) / routes.threads
+            timings.decoding += sum(page.decoding_seconds for page in batch) / routes.threads
+            timings.computing += sum(page.computing_seconds for page in batch)
+            yield from (page.records for page in batch)
+            bar.total += sum(page.records[0].page > 1 for page in batch)
+            bar.update(len(batch))
     timings.elapsed = perf_counter() - start

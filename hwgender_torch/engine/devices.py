@@ -9,6 +9,7 @@ from hwgender_torch.config import DEVICE
 from hwgender_torch.errors import InputError
 from hwgender_torch.features.base import Descriptor
 from hwgender_torch.ops.probe_page import probe_page
+from hwgender_torch.parts.outside_code import is_ours
 
 logger = logging.getLogger(__name__)
 
@@ -49,12 +50,18 @@ def _fault(device: torch.device) -> str | None:
     return None
 
 
+def has_network(descriptor: Descriptor) -> bool:
+    return any(weights.ndim > 1 for weights in descriptor.parameters())
+
+
 def device_for(descriptor: Descriptor, device: torch.device) -> torch.device:
-    """The CPU if the GPU lacks the descriptor's kernels: pages would only travel there and back.
+    """The CPU if the descriptor has no kernel for the GPU: pages would only go there and back.
 
     A descriptor with a network in it gains more from the GPU than that costs.
     """
-    if device.type == "cpu" or any(weights.ndim > 1 for weights in descriptor.parameters()):
+    if is_ours(type(descriptor)) and not descriptor.runs_on_gpu:
+        return torch.device("cpu")
+    if device.type == "cpu" or has_network(descriptor):
         return device
     page = torch.from_numpy(probe_page(min_size=descriptor.min_size))
     descriptor.to(device).eval().describe_exactly([page.to(device)])

@@ -9,6 +9,8 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
+THREAD_NAME = "hwgender-reader"
+
 
 @dataclass
 class _Lane(Generic[Item]):
@@ -21,8 +23,9 @@ class _Lane(Generic[Item]):
 class ReadAhead(Generic[Item]):
     """Iterate for batches of the streams' items, in order, each of about `batch_weight`.
 
-    Threads pause while twice that weight is waiting, also in the middle of a stream, so a file of
-    a thousand pages costs no more memory than a thousand files. An executor cannot do this.
+    Threads pause while `room` is taken up, by what waits and by the batch in use. They do so also
+    in the middle of a stream, so a file of a thousand pages costs no more memory than a thousand
+    files. An executor cannot do this.
     """
 
     def __init__(
@@ -30,14 +33,16 @@ class ReadAhead(Generic[Item]):
         streams: Iterable[Iterator[Item]],
         weigh: Callable[[Item], int],
         batch_weight: int,
+        room: int,
         threads: int,
     ) -> None:
         self._streams = iter(streams)
         self._weigh = weigh
         self._batch_weight = batch_weight
-        self._threads = [Thread(target=self._work, daemon=True) for _ in range(threads)]
+        self._most_weight = room
+        self._threads = [Thread(None, self._work, THREAD_NAME, daemon=True) for _ in range(threads)]
         self._lanes: deque[_Lane[Item]] = deque()
-        self._waiting_weight = 0
+        self._waiting_weight = self._weight_in_use = 0
         self._all_started = False
         self._stopped = False
         self._error: BaseException | None = None
@@ -81,6 +86,8 @@ class ReadAhead(Generic[Item]):
     def _take(self) -> list[Item]:
         batch: list[Item] = []
         with self._lock:
+            self._weight_in_use = 0
+            self._room.notify_all()
             self._ready.wait_for(self._batch_is_ready)
             if self._error:
                 raise self._error
@@ -90,12 +97,13 @@ class ReadAhead(Generic[Item]):
                 if not self._lanes[0].ended:
                     break
                 self._lanes.popleft()
-            self._waiting_weight -= sum(map(self._weigh, batch))
+            self._weight_in_use = sum(map(self._weigh, batch))
+            self._waiting_weight -= self._weight_in_use
             self._room.notify_all()
         return batch
 
     def _has_room(self) -> bool:
-        return self._stopped or self._waiting_weight < 2 * self._batch_weight
+        return self._stopped or self._waiting_weight + self._weight_in_use < self._most_weight
 
     def _wake_consumer(self) -> None:
         # Once a batch, not once an item: each waking takes the GIL from the workers.

@@ -42,21 +42,6 @@ class Look(Descriptor):
         return torch.cat([shares, torch.stack(strokes)[:, None]], dim=1)
 
 
-class WithLook(Descriptor):
-    """A descriptor's values and then the look's, from one pass over the pages."""
-
-    def __init__(self, descriptor: Descriptor) -> None:
-        super().__init__()
-        self.parts = nn.ModuleList([descriptor, Look()])
-        self.min_size = descriptor.min_size
-
-    def describe(self, pages: Pages) -> Tensor:
-        return torch.cat([part(pages).float() for part in self.parts], dim=1)
-
-
-LOOK_SIZE = len(_RADII) * len(_LABELS) + 1
-
-
 def turned(histograms: np.ndarray) -> np.ndarray:
     """Rows of a look's histograms, as they would be for the pages upside down."""
     by_radius = histograms.reshape(len(histograms), len(_RADII), len(_LABELS))

@@ -102,9 +102,24 @@ class Fusion(Descriptor):
         binary = pages
         if self.binarise:
             binary = binarised(pages) if isinstance(pages, Tensor) else [*map(binarised, pages)]
+        return self.join(
+            [
+                part(binary if self._applies("binarise", name) else pages)
+                for name, part in self.parts.items()
+            ]
+        )
+
+    def pieces(self) -> list[Descriptor]:
+        """For each part, a descriptor of the fusion's own pages whose rows `join` takes."""
+        return [
+            Fusion({name: part}, binarise=True) if self._applies("binarise", name) else part
+            for name, part in self.parts.items()
+        ]
+
+    def join(self, rows: Sequence[Tensor]) -> Tensor:
         blocks = []
-        for name, part in self.parts.items():
-            block = part(binary if self._applies("binarise", name) else pages)[:, self.kept[name]]
+        for name, whole in zip(self.parts, rows, strict=True):
+            block = whole[:, self.kept[name]]
             if self._applies("renormalise", name):
                 block = nn.functional.normalize(block, p=1, dim=1)
             if self._applies("sqrt", name):

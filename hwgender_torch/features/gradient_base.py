@@ -60,8 +60,8 @@ class GradientDescriptor(Descriptor):
 
     def _tally_cells(self, pages: Tensor) -> Tensor:
         if self.sigma:
-            given, pages = PageBatch.of(pages), torch.empty_like(pages)
-            smooth(given, smoothing_weights(self.sigma), PageBatch.of(pages), "auto")
+            smoothed = smooth(PageBatch.of(pages), smoothing_weights(self.sigma), "auto")
+            pages = torch.stack([*map(smoothed.page, range(len(pages)))])
         cells = self.cells.cut(PageBatch.of(pages[:1]).areas(margin=1))
         bands, owners = cut_into_bands(cells, piece_pixels(pages))
         sums = pages.new_zeros(len(pages), len(cells), self.bins, dtype=torch.long)

@@ -5,6 +5,7 @@ For each radius in turn: page ← round(Gaussian * page), then code = Σ 2^p [d[
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Annotated
 
 from torch import Tensor
@@ -68,12 +69,16 @@ class MLBP(SoftPatterns):
         ]
 
     def stages(self, batch: PageBatch) -> Iterator[tuple[PageBatch, Neighbourhood]]:
-        scratch = [batch.empty_like(), batch.empty_like()]
-        for index, neighbourhood in enumerate(self.neighbourhoods):
+        for neighbourhood in self.neighbourhoods:
             if self.gaussian is not None:
-                smooth(batch, self.gaussian, scratch[index % 2], self.chosen_backend)
-                batch = scratch[index % 2]
+                smoothing = partial(smooth, batch, self.gaussian, self.chosen_backend)
+                batch = batch.once(("smooth", self.sigma, self.chosen_backend), smoothing)
             yield batch, neighbourhood
+
+    def pool(self, batch: PageBatch, neighbourhood: Neighbourhood) -> Tensor:
+        """A sweep over radii wants many a histogram more than once."""
+        key = repr([neighbourhood.blocks, self.mapping, self.grid, self.whole, self.backend])
+        return batch.once(key, partial(super().pool, batch, neighbourhood))
 
     def soft_stages(self, levels: Tensor) -> Iterator[tuple[Tensor, Neighbourhood]]:
         for neighbourhood in self.neighbourhoods:

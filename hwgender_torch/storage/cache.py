@@ -4,8 +4,8 @@ import json
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
@@ -20,7 +20,7 @@ from hwgender_torch.storage.feature_parts import (
     DamagedPartError,
     read_index,
     read_part,
-    save_in_parts,
+    saving_in_parts,
     write_part,
 )
 from hwgender_torch.storage.records import PageRecord
@@ -116,9 +116,9 @@ class FeatureCache:
             os.utime(path)
         return files
 
-    def keep(self, records: Iterable[PageRecord]) -> Iterator[PageRecord]:
-        """Pass records on, storing those that are new."""
-        return save_in_parts(records, self._save)
+    def saving(self) -> AbstractContextManager[Callable[[PageRecord], None]]:
+        """Gives a function that takes records in order, and stores those that are new."""
+        return saving_in_parts(self._save)
 
     def _save(self, files: list[list[PageRecord]]) -> None:
         new = {

@@ -6,8 +6,9 @@ footer, so one rename commits everything that is known about a file.
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import median
 from time import monotonic
@@ -22,7 +23,7 @@ from hwgender_torch.atomic import atomic_path
 from hwgender_torch.errors import InputError
 from hwgender_torch.status import OK
 from hwgender_torch.storage.manifest import FORMAT_VERSION
-from hwgender_torch.storage.records import PageRecord, by_file
+from hwgender_torch.storage.records import PageRecord
 
 _COLUMNS = {
     "path": pa.string(),
@@ -133,30 +134,38 @@ def read_part(path: Path) -> list[PageRecord]:
     ] + [_from_json(fields) for fields in footer["unusable"]]
 
 
-def save_in_parts(
-    records: Iterable[PageRecord], save: Callable[[list[list[PageRecord]]], None]
-) -> Iterator[PageRecord]:
-    """Pass records on, calling `save` with a part's worth of whole files at a time.
+@contextmanager
+def saving_in_parts(
+    save: Callable[[list[list[PageRecord]]], None],
+) -> Iterator[Callable[[PageRecord], None]]:
+    """Gives a function that takes records in order. `save` gets a part's worth of whole files.
 
     What is whole is saved on an error or Ctrl-C too.
     """
     files: list[list[PageRecord]] = []
+    # Its file is known to be whole only once the next begins, or the records end.
+    newest: list[PageRecord] = []
     pages = size = 0
     started = saved = monotonic()
-    try:
-        for file in by_file(records):
-            files.append(file)
-            pages += len(file)
-            size += sum(record.features.nbytes for record in file if record.features is not None)
+
+    def add(record: PageRecord) -> None:
+        nonlocal files, newest, pages, size, saved
+        if record.page == 1 and newest:
+            whole, newest = newest, []
+            files.append(whole)
             # A kill loses at most a tenth of the work so far, and a long run still makes few parts.
             patience = min(max(2.0, (saved - started) / 10), 300.0)
             if pages >= _PART_PAGES or size >= _PART_BYTES or monotonic() - saved > patience:
                 # Emptied first: if saving is interrupted, `finally` must not save them again.
                 full, files, pages, size = files, [], 0, 0
                 save(full)
-                del full
                 saved = monotonic()
-            yield from file
+        newest.append(replace(record))  # The caller may change its own.
+        pages, size = pages + 1, size + getattr(record.features, "nbytes", 0)
+
+    try:
+        yield add
+        files += [newest] * bool(newest)
     finally:
         if files:
             save(files)

@@ -9,7 +9,6 @@ from hwgender_torch.config import DEFAULT_TARGET, Config, DataConfig
 from hwgender_torch.data.corpus import table_path
 from hwgender_torch.data.files import root_of
 from hwgender_torch.data.files.tables import read_table
-from hwgender_torch.engine.page_memory import PageMemory
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.importance import Importance
 from hwgender_torch.evaluation.splits.protocol import Protocol
@@ -21,7 +20,7 @@ from hwgender_torch.workflows.results import Result, check_broken, conclude
 _NOTABLY_UNFAMILIAR = 0.1
 
 
-def evaluate(config: Config, memory: PageMemory | None = None) -> Result:
+def evaluate(config: Config) -> Result:
     root = root_of(config.data)
     if config.model is None or not (root or config.data.features):
         raise InputError("evaluate needs model=FILE and data.root=DIR")
@@ -37,7 +36,6 @@ def evaluate(config: Config, memory: PageMemory | None = None) -> Result:
         model.preprocessor,
         model.descriptor,
         check=lambda corpus: pages_in_scope(corpus.table, protocol, classes),
-        memory=memory,
     )
     check_broken(table, config)
     plan = plan_evaluation(table.pages, protocol, classes, model.seen)

@@ -1,9 +1,8 @@
 """The extract command: features of any number of pages, into a folder that can be resumed."""
 
 import logging
-from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +24,7 @@ from hwgender_torch.features import build_descriptor
 from hwgender_torch.parts.constraints import whole
 from hwgender_torch.parts.differences import differences
 from hwgender_torch.storage.extract_folder import Contents, ExtractFolder, Shard
-from hwgender_torch.storage.feature_parts import save_in_parts
+from hwgender_torch.storage.feature_parts import saving_in_parts
 from hwgender_torch.storage.file_names import CONFIG_FILE
 from hwgender_torch.storage.manifest import FORMAT_VERSION, read_manifest
 from hwgender_torch.storage.records import PageRecord
@@ -88,7 +87,9 @@ def _extract_shard(config: Config, shard: Shard) -> bool:
                 fingerprints=True,
                 timings=timings,
             )
-            deque(save_in_parts(records, save), maxlen=0)
+            with saving_in_parts(save) as add, closing(records):
+                for record in records:
+                    add(record)
             if timings.pages:
                 logger.info("%s", timings)
             if work.out_of_reach:

@@ -16,9 +16,6 @@ from hwgender_torch.data.corpus import FOLDERS, Corpus, load_corpus, table_path
 from hwgender_torch.data.feature_rows import load_feature_rows
 from hwgender_torch.data.files.page_file import natural_key
 from hwgender_torch.data.preprocess import Preprocessor, build_preprocessor
-from hwgender_torch.engine.describe import describe_files
-from hwgender_torch.engine.devices import resolve_device
-from hwgender_torch.engine.page_memory import PageMemory
 from hwgender_torch.engine.provenance import provenance
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.familiarity import Familiarity
@@ -28,14 +25,15 @@ from hwgender_torch.features.columns import Columns
 from hwgender_torch.parts.differences import incompatibilities
 from hwgender_torch.parts.specs import kind_of
 from hwgender_torch.status import OK, UNLABELLED
-from hwgender_torch.storage.cache import FeatureCache
 from hwgender_torch.storage.extract_folder import ExtractFolder
 from hwgender_torch.storage.manifest import read_manifest
 from hwgender_torch.storage.records import PageRecord
+from hwgender_torch.workflows.corpus_records import CorpusRecords
 from hwgender_torch.workflows.page_traits import (
     add_traits,
     add_traits_of_extracted,
     add_traits_of_rows,
+    trait_descriptors,
 )
 from hwgender_torch.workflows.settings import with_extracted_parts
 
@@ -90,11 +88,10 @@ def load_features(
     preprocessor: Preprocessor | None = None,
     descriptor: Descriptor | None = None,
     check: Callable[[Corpus], object] | None = None,
-    memory: PageMemory | None = None,
 ) -> FeatureTable:
     """From pages, through the cache, or from a folder that extract wrote, with its settings.
 
-    `check(corpus)` may raise, before any page is described. `memory` is for jobs to share.
+    `check(corpus)` may raise, before any page is described.
     """
     if config.data.features:
         return _of_ready_made(config.data, descriptor, check)
@@ -112,19 +109,9 @@ def load_features(
         descriptor = build_descriptor(parts.features, seed=config.seed)
     origin = provenance(preprocessor, descriptor)
     if not manifest:
-        device, folder = resolve_device(config.device), config.cache_dir
-        cache = FeatureCache(folder, origin, config.cache_gigabytes) if folder else None
-        if memory is None and device.type == "cpu":
-            memory = PageMemory()  # So that a lone run is timed as a sweep's jobs are.
-        records = describe_files(
-            [file for file in corpus.files if file.name not in corpus.left_out],
-            preprocessor,
-            descriptor,
-            device,
-            cache=cache,
-            memory=memory,
-            fingerprints=True,
-        )
+        described = CorpusRecords.of(corpus, config)
+        described.describe(preprocessor, [descriptor, *trait_descriptors(preprocessor)])
+        records = described.take(preprocessor, descriptor)
     elif different := incompatibilities(manifest["identity"], origin["identity"]):
         raise InputError(
             f"{config.data.root} holds other features than are needed: {'; '.join(different)}. "
@@ -138,7 +125,7 @@ def load_features(
         root = manifest["data"]["root"]
         add_traits_of_extracted(pages, table.features, root, preprocessor, config)
     else:
-        add_traits(pages, corpus.files, preprocessor, config, memory)
+        add_traits(pages, described, preprocessor)
     return table
 
 

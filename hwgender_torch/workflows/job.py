@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hwgender_torch.config import TABLE_KEYS, Config
 from hwgender_torch.errors import InputError, cause_of
@@ -19,9 +19,6 @@ from hwgender_torch.storage.manifest import read_manifest
 from hwgender_torch.storage.output_folder import KILLED, claim, failure_in, set_failure
 from hwgender_torch.workflows.commands import Command, is_under
 from hwgender_torch.workflows.settings import check_inputs, check_parts, make_config
-
-if TYPE_CHECKING:
-    from hwgender_torch.engine.page_memory import PageMemory
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +67,14 @@ class Job:
             classifier = check_spec(Classifier, config.classifier, "classifier")
             if not is_ours(classifier) or classifier.reads_patches:
                 return True
-        return not read_manifest(config.data.root) and _describes_on_gpu(config.features)
+        return not read_manifest(config.data.root) and any(
+            not is_ours(kind) or kind.runs_on_gpu for kind in self.descriptor_kinds
+        )
+
+    @property
+    def descriptor_kinds(self) -> list[Any]:
+        """Its descriptor's class or, for a fusion, those of the parts."""
+        return _kinds(self.config.features)
 
     @property
     def failure(self) -> str | None:
@@ -81,14 +85,16 @@ class Job:
         set_failure(self.folder, self.config.shard, cause)
 
 
-def _describes_on_gpu(features: Any) -> bool:
+def _kinds(features: Any) -> list[Any]:
     from hwgender_torch.features.base import Descriptor
     from hwgender_torch.features.fusion import Fusion
 
     kind = check_spec(Descriptor, features, "features")
-    if kind is Fusion:
-        return any(map(_describes_on_gpu, as_spec("features", features)["parts"].values()))
-    return not is_ours(kind) or kind.runs_on_gpu
+    if kind is not Fusion:
+        return [kind]
+    fusion = as_spec("features", features)
+    parts = fusion.parts if isinstance(fusion, Fusion) else fusion["parts"]
+    return [own for part in parts.values() for own in _kinds(part)]
 
 
 def make_job(
@@ -139,7 +145,7 @@ def checked(jobs: Sequence[Job], inputs: bool = True) -> list[Job]:
     return jobs
 
 
-def run_job(job: Job, memory: "PageMemory | None" = None) -> Any:
+def run_job(job: Job) -> Any:
     """The command's result, also written into the job's folder if it has one."""
     command, config = job.command, job.own_config
     import_plugins(config.plugins)
@@ -152,14 +158,14 @@ def run_job(job: Job, memory: "PageMemory | None" = None) -> Any:
         if is_guarded
         else nullcontext()
     ):
-        return workflow(config, memory) if command.is_scored else workflow(config)
+        return workflow(config)
 
 
-def attempt(job: Job, memory: "PageMemory") -> Any:
+def attempt(job: Job) -> Any:
     """Run one of many jobs. Its failure is kept in a file, which outlives a killed process."""
     job.set_failure(KILLED)
     try:
-        result = run_job(job, memory)
+        result = run_job(job)
     except Exception as error:
         job.set_failure(report_failure(job, error))
         return None

@@ -21,13 +21,13 @@ from hwgender_torch.config import DataConfig
 from hwgender_torch.data.files.frames import as_file
 from hwgender_torch.data.files.number_table import NumberTable, is_number_table, read_numbers
 from hwgender_torch.data.preprocess import Preprocessor
-from hwgender_torch.engine.describe import Timings, describe_files
+from hwgender_torch.engine.describe import Output, Timings, describe_together
 from hwgender_torch.engine.devices import resolve_device
-from hwgender_torch.engine.page_reader import Source, as_sources
+from hwgender_torch.engine.sources import Source, as_sources
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.familiarity import Familiarity
 from hwgender_torch.evaluation.leaks.seen import Seen
-from hwgender_torch.evaluation.look import LOOK_SIZE, WithLook
+from hwgender_torch.evaluation.look import Look
 from hwgender_torch.features import build_descriptor
 from hwgender_torch.features.base import Descriptor
 from hwgender_torch.features.columns import CANNOT_READ_PAGES, Columns
@@ -146,15 +146,13 @@ class Model:
         self, files: Sequence[Source], timings: Timings | None, known: Familiarity, any_script: bool
     ) -> Iterator[PageRecord]:
         """A record has features only if its page is to get a class."""
-        descriptor = WithLook(self.descriptor) if known.reads_looks else self.descriptor
-        dtype = torch.empty(0, dtype=self.descriptor.dtype).numpy().dtype
-        for record in describe_files(
-            files, self.preprocessor, descriptor, self.device, timings=timings
-        ):
-            if (row := record.features) is not None:
-                own, look = np.split(row, [-LOOK_SIZE]) if known.reads_looks else (row, row)
-                [record.status] = known.statuses(look[None], any_script)
-                record.features = own.astype(dtype) if record.status == OK else None
+        outputs = [Output(own, self.device) for own in [self.descriptor, Look()]]
+        outputs = outputs if known.reads_looks else outputs[:1]
+        for record, *others in describe_together(files, self.preprocessor, outputs, False, timings):
+            if record.features is not None:
+                look = others[0].features if others else record.features
+                [record.status] = known.statuses(np.array([look]), any_script)
+                record.features = record.features if record.status == OK else None
             yield record
 
     def save(self, path: str | PathLike[str]) -> None:

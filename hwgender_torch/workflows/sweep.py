@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hwgender_torch.engine.page_memory import PageMemory
 from hwgender_torch.errors import InputError
+from hwgender_torch.sharing import IN_SWEEP
 from hwgender_torch.storage import output_folder as output
 from hwgender_torch.storage.output_folder import NOT_STARTED, failure_file
 from hwgender_torch.wording import counted
+from hwgender_torch.workflows.ahead import describe_ahead
 from hwgender_torch.workflows.commands import COMMANDS
 from hwgender_torch.workflows.compare import Comparison, check_table_settings
 from hwgender_torch.workflows.job import Job, attempt, report_failure, run_job
@@ -21,11 +22,12 @@ log = logging.getLogger(__name__)
 
 
 def run_here(jobs: Sequence[Job]) -> None:
-    memory = PageMemory()
+    describe_ahead(jobs)
     for job in jobs:
-        attempt(job, memory)
+        attempt(job)
 
 
+@IN_SWEEP.scope()
 def run_sweep(
     jobs: Sequence[Job], title: str, launch: Callable[[Sequence[Job]], Any] = run_here
 ) -> Comparison:
@@ -37,8 +39,8 @@ def run_sweep(
     command, config = valid[0].command, valid[0].config
     check_table_settings(config, [job.name for job in valid])
     if config.output_dir is None:
-        memory = PageMemory()
-        return Comparison([_run_in_memory(job, memory) for job in jobs], title, config)
+        describe_ahead(valid)
+        return Comparison([*map(_run_in_memory, jobs)], title, config)
     folder, interruption = Path(config.output_dir), None
     writes = COMMANDS["compare"].writes if command.is_scored else ()
     with output.claim(folder, writes, config.overwrite, sweep=True):
@@ -71,9 +73,9 @@ def run_sweep(
     return comparison
 
 
-def _run_in_memory(job: Job, memory: PageMemory) -> JobResult:
+def _run_in_memory(job: Job) -> JobResult:
     try:
-        run = None if job.refusal else run_job(job, memory)
+        run = None if job.refusal else run_job(job)
     except Exception as error:
         return JobResult(job.name, job.values, report_failure(job, error))
     return JobResult(job.name, job.values, job.refusal, run, job.quoted)

@@ -9,7 +9,6 @@ import numpy as np
 from hwgender_torch.classifiers.build import build_classifier, fit_classifier
 from hwgender_torch.config import Config
 from hwgender_torch.engine.devices import resolve_device
-from hwgender_torch.engine.page_memory import PageMemory
 from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.importance import Importance
 from hwgender_torch.evaluation.leaks.seen import Seen
@@ -25,9 +24,9 @@ from hwgender_torch.workflows.results import Result, check_broken, conclude
 CHECKPOINTS = "hwgender_checkpoints"
 
 
-def train(config: Config, memory: PageMemory | None = None) -> Result:
+def train(config: Config) -> Result:
     protocol, device = Protocol.of(config.protocol), resolve_device(config.device)
-    table = load_features(config, check=lambda corpus: protocol.check(corpus.table), memory=memory)
+    table = load_features(config, check=lambda corpus: protocol.check(corpus.table))
     check_broken(table, config)
     plan = plan_training(table.pages, protocol, config.seed)
     pages, features, descriptor, seed = plan.pages, table.features, table.descriptor, config.seed

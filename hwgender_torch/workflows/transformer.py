@@ -13,8 +13,8 @@ from hwgender_torch.config import Config
 from hwgender_torch.data.preprocess import Preprocessor, build_preprocessor
 from hwgender_torch.engine.describe import describe_files
 from hwgender_torch.engine.devices import resolve_device
-from hwgender_torch.engine.page_reader import as_sources
 from hwgender_torch.engine.provenance import provenance
+from hwgender_torch.engine.sources import as_sources
 from hwgender_torch.errors import InputError
 from hwgender_torch.features import build_descriptor
 from hwgender_torch.features.base import Descriptor

@@ -65,7 +65,7 @@ def test_clear_cache(hwgender, demo_root, no_run_reports):
     ],
 )
 def test_interruptions_end_with_one_line(hwgender, monkeypatch, error, code, message):
-    def fail(config, memory):
+    def fail(config):
         raise error
 
     monkeypatch.setattr("hwgender_torch.workflows.train.train", fail)

@@ -111,10 +111,10 @@ def test_a_sweep_does_only_what_is_missing(hwgender, demo_root, no_sweep_report)
 def test_ctrl_c_leaves_a_table_of_the_finished_jobs(
     hwgender, demo_root, no_sweep_report, monkeypatch
 ):
-    def until_radius_2(config, memory):
+    def until_radius_2(config):
         if config.features["radius"] == 2:
             raise KeyboardInterrupt
-        return train(config, memory)
+        return train(config)
 
     sweep = ["train", "-m", f"data.root={demo_root}", *QUICK, "features.radius=1,2,3"]
     with monkeypatch.context() as patch:

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from hwgender_torch.data.decode import decode_pages
 from hwgender_torch.data.demo import draw_page
-from hwgender_torch.engine.page_reader import as_sources
+from hwgender_torch.engine.sources import as_sources
 
 PAGE = draw_page(0, 120, 180)
 ORIENTATION, X_RESOLUTION, Y_RESOLUTION = 0x0112, 0x011A, 0x011B

@@ -16,7 +16,5 @@ def test_four_taps_in_integers_equal_the_convolution(sigma, levels):
     pages[2][:4, :4] = 255 * np.equal.outer([0, 1, 1, 0], [0, 1, 1, 0])  # The extremes of a².
     pages[2][4:8, :4] = ~pages[2][:4, :4]
     batch = PageBatch.of([*map(torch.from_numpy, pages)])
-    fused, defined = batch.empty_like(), batch.empty_like()
-    smooth(batch, smoothing_weights(sigma), fused, "fused")
-    smooth(batch, smoothing_weights(sigma), defined, "conv")
+    fused, defined = (smooth(batch, smoothing_weights(sigma), own) for own in ("fused", "conv"))
     assert all(torch.equal(fused.page(index), defined.page(index)) for index in range(len(pages)))

@@ -5,7 +5,7 @@ from PIL import Image
 
 from hwgender_torch.classifiers import ANN, SVM
 from hwgender_torch.data.preprocess import Preprocessor
-from hwgender_torch.engine.page_reader import as_sources
+from hwgender_torch.engine.sources import as_sources
 from hwgender_torch.errors import InputError
 from hwgender_torch.features import base
 from hwgender_torch.features.base import Descriptor, build_descriptor

@@ -8,7 +8,7 @@ from hwgender_torch.storage.cache import FeatureCache, clear_cache
 from hwgender_torch.storage.feature_parts import (
     DamagedPartError,
     read_part,
-    save_in_parts,
+    saving_in_parts,
     write_part,
 )
 from hwgender_torch.storage.records import PageRecord
@@ -26,7 +26,9 @@ def blank(digest, page):
 
 
 def store(folder, records, header=HEADER, gigabytes=1):
-    list(FeatureCache(folder, header, gigabytes).keep(records))
+    with FeatureCache(folder, header, gigabytes).saving() as add:
+        for own in records:
+            add(own)
 
 
 def fields(records):
@@ -64,8 +66,9 @@ def test_an_interruption_saves_whole_files_only():
         raise KeyboardInterrupt
 
     saved = []
-    with pytest.raises(KeyboardInterrupt):
-        list(save_in_parts(interrupted(), saved.extend))
+    with pytest.raises(KeyboardInterrupt), saving_in_parts(saved.extend) as add:
+        for own in interrupted():
+            add(own)
     assert [[page.digest for page in file] for file in saved] == [["a", "a"]]
 
 
@@ -89,7 +92,8 @@ def test_a_damaged_or_vanished_part_is_a_miss_and_is_replaced(tmp_path):
     part.write_bytes(part.read_bytes()[:-20])
     assert FeatureCache(tmp_path, HEADER, 1).get("d") == []
     assert opened_before.get("d") == []
-    list(opened_before.keep([record("d")]))
+    with opened_before.saving() as add:
+        add(record("d"))
     assert len(FeatureCache(tmp_path, HEADER, 1).get("d")) == 1
 
 
@@ -118,6 +122,5 @@ def test_clearing_deletes_only_the_caches_own_files(tmp_path):
 
 def test_an_unwritable_cache_is_a_warning(tmp_path, caplog):
     (tmp_path / "file").touch()
-    passed = list(FeatureCache(tmp_path / "file", HEADER, 1).keep([record("d")]))
-    assert len(passed) == 1
+    store(tmp_path / "file", [record("d")])
     assert "not being cached" in caplog.text

@@ -7,11 +7,10 @@ import torch
 from hwgender_torch.config import Config, DataConfig
 from hwgender_torch.data.files import find_files
 from hwgender_torch.data.preprocess import Preprocessor
-from hwgender_torch.engine import batch_runner, page_reader
+from hwgender_torch.engine import batch_runner
 from hwgender_torch.engine.batch_runner import pack
 from hwgender_torch.engine.describe import Timings, describe_files
 from hwgender_torch.engine.devices import resolve_device
-from hwgender_torch.engine.page_memory import PageMemory
 from hwgender_torch.errors import InputError
 from hwgender_torch.features import LBP
 from hwgender_torch.workflows.feature_table import load_features
@@ -102,18 +101,16 @@ def test_packed_pages_are_aligned_and_intact():
         assert torch.equal(buffer[start : start + original.numel()].view_as(original), original)
 
 
-def test_the_gpu_route_cleans_as_the_cpu_route_does(monkeypatch):
-    """Clean, pack and slice, with CUDA's streams mocked and the tensors on the CPU."""
+def test_uploaded_pages_are_intact(monkeypatch):
+    """Pack and slice, with CUDA's streams mocked and the tensors on the CPU."""
     monkeypatch.setattr(batch_runner, "pack", lambda pages, pinned: pack(pages, False))
     monkeypatch.setattr(torch.Tensor, "record_stream", MagicMock())
     for name in ("stream", "current_stream"):
         monkeypatch.setattr(torch.cuda, name, MagicMock())
-    reader = page_reader.PageReader(Preprocessor(), (1, 1), False, None)
-    runner = batch_runner.BatchRunner(lbp(), CPU)
+    runner = batch_runner.BatchRunner({0: lbp()}, CPU)
     runner._copy_stream = None
-    pages = [torch.from_numpy(next(reader.pages(page(seed), seed)).pixels) for seed in range(3)]
-    for seed, cleaned in enumerate(runner._upload(pages)):
-        np.testing.assert_array_equal(cleaned, Preprocessor()(page(seed)))
+    for seed, uploaded in enumerate(runner._upload([torch.from_numpy(page(n)) for n in range(3)])):
+        np.testing.assert_array_equal(uploaded, page(seed))
 
 
 @pytest.mark.cuda
@@ -134,46 +131,6 @@ def test_shards_take_the_visible_gpus_in_turn(monkeypatch):
     for wrong in ("cuda:2", "gpu"):
         with pytest.raises(InputError, match=wrong):
             resolve_device(wrong)
-
-
-@pytest.mark.parametrize(("name", "binarise"), [("auto", True), ("auto", False), ("none", True)])
-def test_remembered_pages_are_decoded_once_and_give_the_same_records(
-    name, binarise, tmp_path, decoded, device
-):
-    save(tmp_path / "1.tif", page(1), BLANK, np.tile(page(2), (3, 3)))
-    save(tmp_path / "2.png", page(3))
-    (tmp_path / "3.png").write_text("not an image")
-    preprocessor, memory = Preprocessor(name, binarise), PageMemory()
-
-    def describe(radius, preprocessor=preprocessor, **options):
-        files, descriptor = find_files(tmp_path), LBP(8, radius)
-        records = describe_files(files, preprocessor, descriptor, device, **options)
-        return [
-            (r.path, r.page, r.status, r.height, r.digest, np.array(r.features).tolist())
-            for r in records
-        ]
-
-    # The first radius is too large for two of the pages, which the second must still get.
-    plain = [describe(200), describe(2)]
-    assert [row[2] for row in plain[0][:4]] == ["too small", "blank", "ok", "too small"]
-    decoded.clear()
-    assert [describe(200, memory=memory), describe(2, memory=memory)] == plain
-    assert decoded.count("1.tif") == decoded.count("2.png") == 1
-
-    other = Preprocessor("paper")
-    assert describe(2, other, memory=memory) == describe(2, other) != plain[1]
-    save(tmp_path / "2.png", page(4))
-    assert describe(2, memory=memory) == describe(2) != plain[1]
-
-
-def test_a_full_memory_keeps_no_part_of_a_file(tmp_path, decoded):
-    save(tmp_path / "1.tif", *map(page, range(4)))
-    memory = PageMemory(size=1)
-    for _ in range(2):
-        decoded.clear()
-        records = describe_files(find_files(tmp_path), Preprocessor(), lbp(), CPU, memory=memory)
-        np.testing.assert_array_equal([r.features for r in records], [*map(expected, range(4))])
-        assert memory.is_full and "1.tif" in decoded
 
 
 def test_the_cache_follows_content_and_settings_not_names(tmp_path, monkeypatch, decoded):

@@ -21,22 +21,23 @@ def test_items_keep_their_order_and_their_weight_is_bounded(seed):
             made.append(item[1])
             yield item
 
-    for batch in ReadAhead(map(produce, streams), lambda item: item[1], batch_weight, threads):
+    room = rng.choice([1, 3]) * batch_weight
+    for batch in ReadAhead(map(produce, streams), lambda own: own[1], batch_weight, room, threads):
         taken += batch
         ahead = sum(made) - sum(weight for _, weight in taken)
-        assert ahead <= 2 * batch_weight + 2 * threads * heaviest
+        assert ahead <= room + 2 * threads * heaviest
     assert taken == [item for stream in streams for item in stream]
 
 
 def test_an_error_in_a_stream_reaches_the_consumer():
     streams = ((1 // number for _ in "x") for number in (1, 0))
     with pytest.raises(ZeroDivisionError):
-        list(ReadAhead(streams, abs, 10, 1))
+        list(ReadAhead(streams, abs, 10, 10, 1))
 
 
 def test_leaving_early_ends_the_threads():
     before = set(threading.enumerate())
-    batches = iter(ReadAhead((iter(lambda: 1, 0) for _ in range(9)), abs, 10, 3))
+    batches = iter(ReadAhead((iter(lambda: 1, 0) for _ in range(9)), abs, 10, 20, 3))
     assert set(next(batches)) == {1}
     batches.close()
     assert set(threading.enumerate()) <= before

@@ -23,6 +23,8 @@ class HandSignature(Descriptor):
     How the halves differ shows how much one hand varies, with no need for writer ids.
     """
 
+    runs_on_gpu = False
+
     def __init__(self) -> None:
         super().__init__()
         self.hinge, self.mlbp = Hinge(legs=(4, 8, 16), directions=16), MLBP()

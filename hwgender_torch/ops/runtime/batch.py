@@ -1,6 +1,6 @@
 """Pages of any sizes, addressed in place so that one kernel call serves them all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hwgender_torch.ops.runtime.capture import refuse_capture
+from hwgender_torch.sharing import IN_BATCH, Value
 
 # Columns of an area table. An area is the rows TOP..BOTTOM and columns LEFT..RIGHT, ends excluded,
 # of the page at ADDRESS; PAGE is that page's index in its batch.
@@ -94,6 +95,11 @@ class PageBatch:
     @property
     def pixels(self) -> np.ndarray:
         return self.layout[:, HEIGHT] * self.layout[:, WIDTH]
+
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """`compute()`, unless another descriptor has asked the same of these pages."""
+        # The batch is held too, or other pages could come to lie at its addresses.
+        return IN_BATCH.once((self.layout.tobytes(), key), lambda: (self, compute()))[1]
 
     def empty_like(self) -> "PageBatch":
         size = int(self.pixels.sum())

@@ -7,6 +7,7 @@ or abort when two threads call at once.
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from threading import current_thread
 from typing import TypeVar
@@ -35,4 +36,6 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     threads = free_threads()
     if threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
-    return list(_pool(os.getpid(), threads).map(function, items))
+    context = copy_context()  # So that the threads see what is being shared.
+    pool = _pool(os.getpid(), threads)
+    return list(pool.map(lambda item: context.copy().run(function, item), items))

@@ -32,13 +32,13 @@ def first_tap(weights: Sized) -> int:
     return -((len(weights) - 1) // 2)
 
 
-def smooth(batch: PageBatch, weights: np.ndarray, smoothed: PageBatch, backend: str) -> None:
-    """Write the smoothed pages into `smoothed`, which is `batch.empty_like()`."""
-
+def smooth(batch: PageBatch, weights: np.ndarray, backend: str) -> PageBatch:
     def probe(execute: Callable[..., None]) -> Tensor:
         pages = probe_pages(batch.device, 1)
         result = pages.empty_like()
         execute(pages, weights, result)
         return torch.cat([result.page(index).flatten() for index in range(len(result))])
 
+    smoothed = batch.empty_like()
     choose("smoothing", backend, batch.device, len(weights), probe)(batch, weights, smoothed)
+    return smoothed

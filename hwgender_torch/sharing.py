@@ -1,0 +1,54 @@
+"""Work that is wanted several times and done once."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+
+@dataclass
+class Held:
+    # Each with the seconds that it took.
+    values: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)
+    # What each reuse would have cost, so that a descriptor can be timed as if it ran alone.
+    spared_seconds: list[float] = field(default_factory=list)
+
+
+class Sharing:
+    """It remembers values only within `scope`. Nobody may change a value that it gives."""
+
+    def __init__(self) -> None:
+        self._held: ContextVar[Held | None] = ContextVar("held", default=None)
+
+    @contextmanager
+    def scope(self, is_wanted: bool = True) -> Iterator[Held]:
+        held = Held()
+        token = self._held.set(held if is_wanted else None)
+        try:
+            yield held
+        finally:
+            self._held.reset(token)
+
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """`compute()`, unless it has run under this key."""
+        if (held := self._held.get()) is None:
+            return compute()
+        if key in held.values:
+            held.spared_seconds.append(held.values[key][1])
+        else:
+            start = perf_counter()
+            held.values[key] = compute(), perf_counter() - start
+        return held.values[key][0]
+
+    def get(self, key: Hashable) -> Any:
+        """The value under this key, or None."""
+        held = self._held.get()
+        return held.values[key][0] if held and key in held.values else None
+
+
+# Between the descriptors that see one batch of pages, and between the jobs of a sweep.
+IN_BATCH, IN_SWEEP = Sharing(), Sharing()

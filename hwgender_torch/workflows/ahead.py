@@ -1,0 +1,73 @@
+"""Describing pages for all the jobs of a sweep at once, so that each is cleaned only once."""
+
+import logging
+from collections import defaultdict, deque
+from collections.abc import Sequence
+
+import torch
+
+from hwgender_torch.config import Config
+from hwgender_torch.data.corpus import load_corpus
+from hwgender_torch.data.preprocess import build_preprocessor
+from hwgender_torch.engine.devices import has_network
+from hwgender_torch.evaluation.splits.protocol import Protocol
+from hwgender_torch.features.backbone import Backbone
+from hwgender_torch.features.base import Descriptor, build_descriptor
+from hwgender_torch.parts.outside_code import import_plugins
+from hwgender_torch.storage.manifest import read_manifest
+from hwgender_torch.wording import counted
+from hwgender_torch.workflows.corpus_records import CorpusRecords
+from hwgender_torch.workflows.job import Job
+from hwgender_torch.workflows.page_traits import trait_descriptors
+
+log = logging.getLogger(__name__)
+
+# Past this, rows wait for their jobs in the cache instead of in memory.
+_MEMORY_BYTES = 2**30
+# What a record holds besides its features.
+_RECORD_BYTES = 5000
+
+
+def describe_ahead(jobs: Sequence[Job], in_memory: bool = True) -> None:
+    """For jobs that will run in other processes, the rows go to the cache alone."""
+    groups: dict[str, list[Config]] = defaultdict(list)
+    for job in filter(_gains, jobs):
+        config = job.config
+        cleaning = build_preprocessor(config.preprocess).identity
+        groups[repr([config.data, cleaning, config.device, config.cache_dir])].append(config)
+    room = _MEMORY_BYTES // max(1, len(groups)) * in_memory
+    for configs in (group for group in groups.values() if len(group) > 1):
+        try:
+            _describe(configs, room)
+        except Exception:  # Each job then works alone, and the one at fault says why.
+            log.debug("Pages were not described ahead", exc_info=True)
+
+
+def _gains(job: Job) -> bool:
+    """A network takes far longer than the cleaning, and patches would fill the memory."""
+    data = job.config.data
+    if job.command.name != "train" or data.features or read_manifest(data.root):
+        return False
+    return not any(issubclass(k, Backbone) or k.dtype == torch.uint8 for k in job.descriptor_kinds)
+
+
+def _describe(configs: list[Config], room: int) -> None:
+    first = configs[0]
+    corpus, cleaning = load_corpus(first.data), build_preprocessor(first.preprocess)
+    Protocol.of(first.protocol).check(corpus.table)
+    distinct: dict[str, Descriptor] = {}
+    for config in configs:
+        import_plugins(config.plugins)
+        if not has_network(own := build_descriptor(config.features, seed=config.seed)):
+            distinct.setdefault(repr(own.identity), own)
+    descriptors = [*distinct.values(), *trait_descriptors(cleaning)]
+    records = CorpusRecords.of(corpus, first)
+    size = len(records.files) * sum(4 * own.value_count + _RECORD_BYTES for own in descriptors)
+    if size > max(room, bool(first.cache_dir) * first.cache_gigabytes * 1e9 / 2):
+        return
+    log.info("Describing the pages for %s at once", counted(len(configs), "job"))
+    if size <= room:
+        records.describe(cleaning, descriptors)
+        records.share()
+    else:
+        deque(records.stream(cleaning, descriptors), maxlen=0)
