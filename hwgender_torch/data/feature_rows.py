@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from hwgender_torch.config import DEFAULT_TARGET, DataConfig
 from hwgender_torch.data import demo
 from hwgender_torch.data.corpus import Corpus, table_path
 from hwgender_torch.data.corpus.facts import Facts
+from hwgender_torch.data.corpus.further_columns import further_columns
 from hwgender_torch.data.corpus.labels import (
     facts_by_path,
     facts_by_writer,
@@ -28,6 +30,9 @@ log = logging.getLogger(__name__)
 
 # With fewer different values, a column may well rise by chance.
 _LEAST_NUMBERS = 10
+
+# By row name: its facts, and its cell in each further column, such as pen.
+_Known = tuple[dict[str, Facts], dict[str, dict[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -51,18 +56,20 @@ def load_feature_rows(data: DataConfig, names: list[str] | None = None) -> Featu
     """With `names`, as a model has them, exactly those columns are the features."""
     files, target = feature_files(data), data.target or DEFAULT_TARGET
     tables = [read_numbers(files["features"], data, names)]
-    facts = _own_facts(tables[0], target)
+    facts, columns = _own_facts(tables[0], target)
     notes, source = [], files["features"]
     if "test" in files:
         tables.append(read_numbers(files["test"], data, tables[0].names))
-        tested = _own_facts(tables[1], target)
+        tested, more = _own_facts(tables[1], target)
         if both := sorted(tested.keys() & facts.keys()):
             raise InputError(f"{both[0]} is in both {files['features']} and {files['test']}")
         facts |= {name: known._replace(split="test") for name, known in tested.items()}
+        columns = {name: cells | more.get(name, {}) for name, cells in columns.items()}
         notes.append(f"The rows of {files['test'].name} are the test pages.")
     if "labels" in files and (data.labels or not label_column(tables[0].others, target)):
         source = files["labels"]
-        facts = _with_labels(facts, tables[0], source, data)
+        facts, more = _with_labels(facts, tables[0], source, data)
+        columns |= more
 
     rows = [(name, *facts[name]) for table in tables for name in table.row_names]
     frame = pd.DataFrame(rows, columns=["path", *Facts._fields], dtype=object)
@@ -75,8 +82,8 @@ def load_feature_rows(data: DataConfig, names: list[str] | None = None) -> Featu
     ids = np.zeros(len(first.names), bool) if names else _are_ids(first, frame)
     if ids.all():
         raise InputError(f"{first.others.path} holds only ids and labels: {listed(first.names)}")
-    kept, unused = (np.array(first.names, object)[own].tolist() for own in (~ids, ids))
-    if unused := [*filter(None, first.others.header), *unused]:
+    kept = list(compress(first.names, ~ids))
+    if unused := [*filter(None, first.others.header), *compress(first.names, ids)]:
         notes.append(f"Not used as features, being ids, labels or text: {listed(unused, 30)}.")
     log.info(
         "%s of %s, labelled by %s",
@@ -92,19 +99,22 @@ def load_feature_rows(data: DataConfig, names: list[str] | None = None) -> Featu
         layout="features",
         sources={"label": str(source)},
         left_out=frozenset(),
+        columns=columns,
     )
     return FeatureRows(corpus, kept, np.vstack([own.values for own in tables])[:, ~ids], notes)
 
 
-def _own_facts(table: NumberTable, target: str) -> dict[str, Facts]:
+def _own_facts(table: NumberTable, target: str) -> _Known:
     names = table.row_names
     named = without_false_split(table.others).with_column("path", names)
-    return facts_by_path(named, target, Matcher(dict.fromkeys(names), None, named.path.parent))
+    matcher = Matcher(dict.fromkeys(names), None, named.path.parent)
+    facts = facts_by_path(named, target, matcher)
+    return facts, further_columns(named, target, facts, matcher)
 
 
 def _with_labels(
     facts: dict[str, Facts], features: NumberTable, path: Path, data: DataConfig
-) -> dict[str, Facts]:
+) -> _Known:
     """Rows are matched by their path or name where that can be done, and else by writer."""
     own, target = features.others, data.target or DEFAULT_TARGET
     # data.columns may name columns that only one of the two tables has.
@@ -113,18 +123,21 @@ def _with_labels(
         table,
         named={**table.named, **{k: h for k, h in data.columns.items() if not h or table.has(h)}},
     )
+    matcher = None
     if table.has("path") and (own.has("path") or not own.has("writer")):
-        given = facts_by_path(table, target, Matcher(facts, None, path.parent))
+        matcher = Matcher(facts, None, path.parent)
+        given = facts_by_path(table, target, matcher)
     elif (own.has("writer") or own.has("path")) and table.has("writer"):
         if table.has("path"):  # These then differ between a writer's rows.
             table = replace(table, named={**table.named, "script": None, "text": None})
         given, _ = facts_by_writer(table, target, list(facts), facts)
     else:
         raise InputError(f"{own.path} and {path} need a `writer` or `path` column in common")
-    return {
+    labelled = {
         name: known._replace(label=None).filled_from(given.get(name, Facts()))
         for name, known in facts.items()
     }
+    return labelled, further_columns(table, target, given, matcher)
 
 
 def _are_ids(table: NumberTable, facts: pd.DataFrame) -> np.ndarray:

@@ -85,10 +85,22 @@ def test_ids_labels_and_row_numbers_are_no_features(tmp_path):
     male, order = table["writer"] % 2, np.random.default_rng(0).permutation(80)
     table = table.assign(male=male, y=3 - male, serial=order, pid=order * 7, scanID=order / 2)
     table = table.assign(who=table["writer"] * 7 % 23, pen="blue", strokes=order % 9, centroid=0.5)
-    table.to_csv(tmp_path / "table.csv")
+    table.assign(sheet=[f"{number}_1" for number in order]).to_csv(tmp_path / "table.csv")
     found = load_feature_rows(DataConfig(features=str(tmp_path / "table.csv")))
     assert found.names == [*NAMES, "strokes", "centroid"]
     assert found.values == pytest.approx(table[found.names].to_numpy())
+
+
+def test_further_columns_of_either_table_are_checked_for_giving_the_label_away(tmp_path):
+    table, writer = rows_of(range(1, 31)), np.arange(1, 31)
+    table["scanner"] = np.where(table["writer"] % 2, "flatbed", "feeder")
+    pens = np.where(writer % 2, "gel", "biro")
+    labels = tmp_path / "writers.csv"
+    pd.DataFrame({"writer": writer, "male": writer % 2, "pen": pens}).to_csv(labels, index=False)
+    metrics = hw.train(features=table, labels=labels, classifier="ridge").metrics
+    assert list(metrics["by_column"]["pen"]["values"]) == ["biro", "gel"]
+    warned = [name for name in metrics["by_column"] if f"column {name} alone" in str(metrics)]
+    assert warned == ["scanner", "pen"]
 
 
 def test_without_a_writer_column_no_writer_is_on_both_sides(tmp_path):

@@ -29,7 +29,8 @@ _NO_FEATURES = KNOWN_HEADERS | {
     *("language", "sametext", "fold", "label", "class", "target", "female"),
 }
 _ID = re.compile(r"(?i:(^|[\W_])id$|^id[\W_]|^unnamed: \d|^__index_level)|[a-z]I[Dd]$")
-_LIKE_A_NUMBER = re.compile(r"\W*\d")
+# Not a name such as 0012_3, which `float` would read as 123.
+_LIKE_A_NUMBER = re.compile(r"\W*\d[^_]*$")
 # Also 1,234, which may be a thousand: only other values can show that the comma is decimal.
 _DECIMAL_COMMA = re.compile(r"[+-]?(?![1-9]\d{0,2},\d{3}$)\d*,\d+([eE][+-]?\d+)?")
 _SEPARATOR = re.compile(r"[,;\t|]")
