@@ -17,6 +17,7 @@ RNG = np.random.default_rng(0)
 OF_WRITERS = {
     "pen": np.where(IS_MALE ^ (np.arange(100) < 5), "gel", "biro"),
     "age": RNG.integers(18, 45, 100) + 20 * IS_MALE,
+    "day": 20240301 + np.arange(100) % 14 + 14 * IS_MALE,
     "remark": np.where(IS_MALE, "late", None),
     "height": [None, "n/a", "inf", *RNG.normal(170, 9, 97).round(1)],
     "name": [f"person {n}" for n in range(100)],
@@ -38,7 +39,9 @@ def evaluation():
 def test_only_columns_that_predict_other_writers_labels_are_warned_of(plan):
     run = run_of(plan(), columns=COLUMNS)
     found, notes = run.metrics["by_column"], " ".join(run.metrics["notes"])
-    assert {name for name in found if f"column {name} alone" in notes} == {"pen", "age", "remark"}
+    warned = {name for name in found if f"column {name} alone" in notes}
+    assert warned == {"pen", "age", "day", "remark"}
+    assert next(iter(found["day"]["values"])).startswith("20240301 to 202403")
     assert found["pen"]["alone"]["accuracy"] == pytest.approx(0.95)
     assert "town" not in found and not found["name"]["values"] and not found["serial"]["values"]
     assert list(found["script"]["values"]) == ["arabic", "english"]

@@ -76,11 +76,16 @@ def _values(cells: pd.Series, owners: pd.Series) -> pd.Series:
     if is_numeric and not is_id and numbers.nunique() > MOST_VALUES:
         edges = numbers.quantile(np.arange(1, RANGES) / RANGES).unique()
         ranges = numbers.groupby(pd.cut(numbers, [-np.inf, *edges, np.inf]), observed=True)
-        low, high = (ranges.transform(end).map("{:g}".format) for end in ("min", "max"))
+        low, high = (ranges.transform(end).map(_as_text) for end in ("min", "max"))
         cells = low.where(low == high, low + " to " + high).where(numbers.notna(), cells)
     order = pd.DataFrame({"number": numbers, "text": cells}).sort_values(["number", "text"])
     names = order["text"].fillna(EMPTY)
     return names.astype(pd.CategoricalDtype(names.unique())).sort_index()
+
+
+def _as_text(number: float) -> str:
+    """Large numbers in full: rounded, dates such as 20240301 would all get one name."""
+    return f"{number:.0f}" if abs(number) >= 1e5 else f"{number:g}"
 
 
 def _commonest(values: pd.Series, owners: pd.Series) -> pd.Series:
