@@ -24,11 +24,12 @@ HOLDOUT_PARTS = 5
 def paired_sets(methods: Mapping[str, Sequence[Run]]) -> list[dict[str, pd.DataFrame]]:
     """The test rows of methods that can be paired. A method's seeds count as repeats."""
     every = [run for runs in methods.values() for run in runs]
+    most_seeds = max(map(len, methods.values()), default=0)
     sets: dict[tuple[str, ...], dict[str, pd.DataFrame]] = {}
     for name, runs in methods.items():
-        keys, tables = zip(
-            *sorted((lined_up(run, every) for run in runs), key=lambda own: own[0]), strict=True
-        )
+        # A holdout's pages are the same under any seed, so one run can face several seeds.
+        lined = [lined_up(run, every) for run in runs] * (most_seeds // len(runs))
+        keys, tables = zip(*sorted(lined, key=lambda own: own[0]), strict=True)
         sets.setdefault(keys, {})[name] = pd.concat(
             rows.assign(repeat=rows["repeat"] * len(tables) + number)
             for number, rows in enumerate(tables)

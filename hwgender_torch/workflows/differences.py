@@ -31,6 +31,8 @@ def differences(
         within = "; ".join(listed(tables) for tables in sets if len(tables) > 1)
         given = f"differences are given only within: {within}" if within else "none is compared"
         found.notes.append(f"Runs made on different pages or folds cannot be paired, so {given}.")
+        if len({len(runs) for runs in methods.values()}) > 1:
+            found.notes.append("The methods have different numbers of seeds: give all the same.")
     for tables in (tables for tables in sets if len(tables) > 1):
         best = max(tables, key=lambda name: fmean(run.metrics[score] for run in methods[name]))
         try:

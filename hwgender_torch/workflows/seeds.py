@@ -22,13 +22,15 @@ def without_seed(job: str) -> str:
 
 
 def by_method(jobs: Sequence[JobResult]) -> dict[str, list[JobResult]]:
-    """Failed jobs stay apart."""
+    """The jobs of each method, by the name of its row. Failed jobs stay apart."""
     groups: dict[Any, list[JobResult]] = {}
     seen: Counter[tuple[str, int]] = Counter()
     for job in jobs:
         key: Any = job.job
         if job.run and "seed" in job.values:
-            facts = [job.settings | {"seed": None}, job.run.classes, job.run.metrics["pages"]]
+            # The total tells corpora apart. How many pages are trained on can depend on the seed.
+            pages = job.run.metrics["pages"]["total"]
+            facts = [job.settings | {"seed": None}, job.run.classes, pages]
             method = json.dumps(facts, sort_keys=True, default=str)
             # Two labelled jobs may have the same settings. They remain two.
             seen[method, job.values["seed"]] += 1

@@ -97,3 +97,23 @@ def test_seeds_that_change_nothing_add_no_evidence(tmp_path):
     pd.testing.assert_frame_equal(
         hw.compare(tmp_path).methods[tests], hw.compare(runs).table[tests]
     )
+
+
+def test_a_run_without_seeds_is_paired_with_seeds_on_the_same_test_pages(tmp_path):
+    plan = plan_of(quwi_table(first_test=11))
+    saved(tmp_path / "a", run_of(plan, 0, **FACTS), "features: a\nseed: 0")
+    for seed in range(3):
+        run = run_of(plan, 2, seed, **FACTS)
+        saved(tmp_path / f"b__seed-{seed}", run, f"features: b\nseed: {seed}")
+    a, b = hw.compare(tmp_path, baseline="a").methods.itertuples()
+    assert b.difference == pytest.approx(b.accuracy - a.accuracy) and b.p_value < 0.001
+
+
+def test_seeds_that_train_on_different_numbers_of_pages_become_one_row(tmp_path):
+    pages = quwi_table(first_test=31).drop(range(0, 60, 3)).reset_index(drop=True)
+    for seed in range(3):
+        run = run_of(plan_of(pages, seed, train_writers=6), **FACTS)
+        saved(tmp_path / f"seed-{seed}", run, f"seed: {seed}")
+    found = hw.compare(tmp_path)
+    assert len({run.metrics["pages"]["trained"] for run in found.runs.values()}) > 1
+    assert len(found.methods) == 1
