@@ -56,6 +56,7 @@ class Paired:
         self.score, pages = score, len(distinct(rows))
         self.units, self.repeats = rows["unit"].to_numpy(int), len(rows) / pages
         self.classes = pd.factorize(rows["label"])[0] * (score == BALANCED)
+        self.has_folds = "fold" in rows and bool(rows["fold"].max() > 1)
         caveat = f"Only the {pages} pages that every run could describe are compared."
         self.note = caveat * bool((scored != shared).any())
 
@@ -65,10 +66,9 @@ class Paired:
         A reference that `is_chosen` by these very results might have been any method, so then
         every pair counts as a comparison.
         """
+        design = self.units, self.repeats, self.classes, self.has_folds
         found = {
-            name: estimate_difference(
-                correct - self.correct[reference], self.units, self.repeats, self.classes
-            )
+            name: estimate_difference(correct - self.correct[reference], *design)
             for name, correct in self.correct.items()
             if name != reference
         }
@@ -80,8 +80,8 @@ class Paired:
         """The score of picking the best: each fold is scored by the winner on the others."""
         units, correct = self.units, np.array([*self.correct.values()])
         repeats, folds = (self.rows[column].to_numpy(int) for column in ("repeat", "fold"))
-        has_folds = folds.max() > 1
-        parts = folds if has_folds else np.unique(units, return_inverse=True)[1] % HOLDOUT_PARTS
+        dealt = np.unique(units, return_inverse=True)[1] % HOLDOUT_PARTS
+        parts = folds if self.has_folds else dealt
         sizes = np.bincount(self.classes)
         weighted = correct / (len(sizes) * sizes[self.classes])
 
@@ -97,7 +97,7 @@ class Paired:
             f"The best {IN_WORDS[self.score]} of {len(correct)}, {weighted.sum(axis=1).max():.1%}, "
             "is optimistic. Choosing the winner without the pages that it is scored on gives "
             f"{estimate.value:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%}).",
-            "The folds are not nested, so a small bias can remain." * bool(has_folds),
+            "The folds are not nested, so a small bias can remain." * self.has_folds,
             self.note,
         ]
         return estimate._replace(note=" ".join(filter(None, sentences)))

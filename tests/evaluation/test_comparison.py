@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xxhash
 
 from hwgender_torch.errors import InputError
-from hwgender_torch.evaluation.comparison import paired_difference, selection_estimate
+from hwgender_torch.evaluation.comparison import Paired, paired_difference, selection_estimate
 from hwgender_torch.evaluation.pairing import pairing
 from hwgender_torch.evaluation.run import Run, load_run
 from tests.evaluation.pages import plan_of, quwi_table, run_of
@@ -57,6 +58,21 @@ def test_choosing_among_guesses_is_chance_although_the_best_is_not(first_test):
 
     good = run_of(plan, skill=3)
     assert selection_estimate([*guesses, good]).value == pytest.approx(good.metrics["accuracy"])
+
+
+def test_cross_validated_methods_that_read_noise_rarely_differ():
+    rng, writers = np.random.default_rng(0), np.arange(100)
+    sign, fold = writers % 2 * 2 - 1, writers % 5 + 1
+    rows = pd.DataFrame({"label": sign, "fold": fold, "unit": writers, "writer": writers})
+
+    def nearest_mean():
+        X = rng.normal(size=(100, 10))
+        answers = np.sign((X @ X.T * (fold[:, None] != fold)) @ sign)
+        return rows.assign(predicted=answers, status="ok")
+
+    pairs = (Paired({"a": nearest_mean(), "b": nearest_mean()}, "accuracy") for _ in range(200))
+    p_values = [paired.against("a", is_chosen=False)["b"][1] for paired in pairs]
+    assert 0.01 <= np.mean(np.less(p_values, 0.05)) <= 0.06
 
 
 def in_class_folders(pages):

@@ -27,7 +27,7 @@ def test_p_values_are_corrected_for_a_baseline_and_more_for_the_best():
     alone = hw.compare({name: runs[name] for name in ("good", "poor")}).table["p_value"][1]
     to_best = hw.compare(runs).table.set_index("job")
     to_good = hw.compare(runs, baseline="good").table.set_index("job")
-    assert 0 < alone < 0.001 and np.isnan(to_best["p_value"]["good"])
+    assert 0 < alone < 0.01 and np.isnan(to_best["p_value"]["good"])
     assert to_good["p_value"]["poor"] == pytest.approx(3 * alone)
     assert to_best["p_value"]["poor"] == pytest.approx(6 * alone)
 

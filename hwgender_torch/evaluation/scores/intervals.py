@@ -12,6 +12,9 @@ from scipy.special import stdtr, stdtrit
 from scipy.stats import rankdata
 
 LEVEL = 0.05
+# Under cross-validation two units each train the model that scores the other, so luck that they
+# share counts twice, and the jackknife sees it once. Near chance that can double the variance.
+_CROSS_VALIDATED_VARIANCE = 2
 
 
 class Estimate(NamedTuple):
@@ -116,9 +119,13 @@ def _placements(is_member: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 def estimate_difference(
-    gains: np.ndarray, units: np.ndarray, repeats: float = 1, classes: np.ndarray | None = None
+    gains: np.ndarray,
+    units: np.ndarray,
+    repeats: float = 1,
+    classes: np.ndarray | None = None,
+    has_folds: bool = False,
 ) -> tuple[Estimate, float]:
-    """The difference and its two-sided p-value, uncorrected.
+    """The difference and its two-sided p-value, not corrected for other comparisons.
 
     `gains` is 1 on rows that only the first run got right, -1 for the second, else 0.
     """
@@ -128,10 +135,11 @@ def estimate_difference(
         return Estimate(difference, -1.0, 1.0), 1.0
     of_pages = repeats * np.sum((sample.weights * (gains - difference)) ** 2)
     variance = max(_variance(sample.shifts(gains)), of_pages)
-    half = sample.t * math.sqrt(variance)
+    factor = _CROSS_VALIDATED_VARIANCE if has_folds else 1
+    half = sample.t * math.sqrt(factor * variance)
     # McNemar's variance, by unit. A few units that all agree show no spread, yet prove little.
     if_equal = np.sum(np.bincount(sample.unit, sample.weights * gains) ** 2)
-    distance = abs(difference) / math.sqrt(max(variance, if_equal)) if difference else 0
+    distance = abs(difference) / math.sqrt(factor * max(variance, if_equal)) if difference else 0
     estimate = Estimate(difference, max(difference - half, -1.0), min(difference + half, 1.0))
     return estimate, float(2 * stdtr(sample.freedom, -distance))
 
