@@ -68,6 +68,7 @@ class SlurmQueue:
         if listing is not None:  # A busy controller does not mean that the jobs have ended.
             listed = dict(line.partition(" ")[::2] for line in listing.splitlines())
             for job_id, state in self._states.items():
+                # Only a job that has been seen in the queue can have left it.
                 self._states[job_id] = listed.get(job_id, state and _GONE)
 
 

@@ -20,7 +20,8 @@ def lined_up(run: Run, others: Sequence[Run]) -> tuple[str, pd.DataFrame]:
     """A key, and the test rows. Runs with equal keys have the same page in each row."""
     key, rows = run.metrics["pairing"], planned_rows(run.predictions)
     # Release 0.2.0 kept no digests, and hashed by name. A later run supplies the digests.
-    for other in filter(_has_digests, () if _has_digests(run) else others):
+    later = [] if _has_digests(run) else [*filter(_has_digests, others)]
+    for other in later:
         known = planned_rows(other.predictions)
         if len(known) == len(rows) and _hash(known) == key:
             key, rows = other.metrics["pairing"], rows.assign(digest=known["digest"].to_numpy())

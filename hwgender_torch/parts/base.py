@@ -116,16 +116,15 @@ class FixedPart(Part):
 
 
 def _recording(owner: type[FixedPart], init: Callable[..., None]) -> Callable[..., None]:
+    """`init`, made to check its arguments and keep them as the part's settings."""
     signature = inspect.signature(init)
 
     @wraps(init)
     def __init__(self: FixedPart, *args: Any, **kwargs: Any) -> None:
         given = signature.bind(self, *args, **kwargs)
         given.apply_defaults()
-        positional, names = (
-            given.args[1:],
-            [key for key in declared(owner) if key not in given.kwargs],
-        )
+        positional = given.args[1:]
+        names = [key for key in declared(owner) if key not in given.kwargs]
         is_named = len(positional) == len(names)
         named = dict(zip(names, positional, strict=True)) if is_named else {"_args_": positional}
         settings = plain(named | given.kwargs)

@@ -18,7 +18,8 @@ from hwgender_torch.errors import InputError
 ENTRY_POINT = "hwgender_torch.plugins"
 # Installed packages that count as the user's code, since they were named or define a part.
 PLUGIN_PACKAGES: set[str] = set()
-# Lists and dicts that were empty when first seen, by id. What fills them later is no setting.
+# By id, lists and dicts that were empty when first hashed. They are taken for the code's own
+# caches, so filling them does not change the hash.
 _MEMOS: dict[int, Any] = {}
 
 
@@ -74,6 +75,7 @@ def code_digest(root: Any) -> str:
 
 
 def _contents(item: Any) -> Iterator[Any]:
+    """What to hash in an object's place. A library counts only by its version."""
     if isinstance(item, list | dict):
         if not item:
             _MEMOS[id(item)] = item

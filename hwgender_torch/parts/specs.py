@@ -57,9 +57,9 @@ def completed(group: str, value: Any, key: str) -> Any:
     if str(spec.get("name")) not in _packaged(group):
         return spec
     named = as_spec(group, spec["name"])  # It may be a variant, as resnet18 is of backbone.
-    defaults = as_spec(group, named["name"]) | named
-    check_keys(f"{key}.", spec, defaults)
-    spec = defaults | spec | {"name": named["name"]}
+    usual = as_spec(group, named["name"]) | named
+    check_keys(f"{key}.", spec, usual)
+    spec = usual | spec | {"name": named["name"]}
     if isinstance(parts := spec.get("parts"), dict):
         spec["parts"] = {n: completed(group, part, f"{key}.parts.{n}") for n, part in parts.items()}
     return spec
@@ -208,11 +208,10 @@ def _arguments(kind: Any, spec: Mapping[str, Any]) -> Spec:
 def _call(kind: Any, spec: Mapping[str, Any]) -> Any:
     inner = instantiate if spec.get("_recursive_", True) else lambda value: value
     arguments = inner(_arguments(kind, spec))
-    for key, default in (
-        defaults(kind).items() if arguments else ()
-    ):  # JSON and YAML have no tuples.
-        if isinstance(default, tuple) and isinstance(arguments.get(key), list):
-            arguments[key] = tuple(arguments[key])
+    for key, value in arguments.items():
+        # JSON and YAML have no tuples, so the default tells where one is meant.
+        if isinstance(value, list) and isinstance(defaults(kind).get(key), tuple):
+            arguments[key] = tuple(value)
     made = partial(kind, *inner(spec.get("_args_", [])), **arguments)
     if spec.get("_partial_"):
         return made if made.args or made.keywords else kind

@@ -18,7 +18,7 @@ from hwgender_torch.workflows.model import Model
 # Each square costs one description of the whole page, so a larger page gets fewer.
 _PIXELS_DESCRIBED = 2**26
 _FEWEST_SQUARES, _MOST_SQUARES = 36, 96
-# Of the page, around each square. Less leaves most of a cue there, and the answer hardly moves.
+# A square is erased with a margin, to this share of the page. Less hardly moves the answer.
 _ERASED_SHARE = 1 / 24
 _PAGES_AT_ONCE = 8
 # In grey levels. Nearer than this to the paper, a square holds nothing to erase.
@@ -72,7 +72,7 @@ def find_evidence(model: Model, cleaned: np.ndarray) -> Evidence:
 
 
 def _log_odds(model: Model, pages: Iterator[np.ndarray]) -> np.ndarray:
-    """(pages, classes). A page that cannot be described counts as the first, which can."""
+    """(pages, classes). One that cannot be described gets the odds of the first, the whole."""
     as_they_are, records = Preprocessor("none", steps=[]), list[PageRecord]()
     while batch := list(islice(pages, _PAGES_AT_ONCE)):
         records += describe_files(batch, as_they_are, model.descriptor, model.device)

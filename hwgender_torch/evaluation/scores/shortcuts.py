@@ -1,4 +1,4 @@
-"""Shortcuts, which read no handwriting. A split under which they do well flatters any model."""
+"""Guesses from file names and page sizes. A split under which they do well flatters any model."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -28,6 +28,7 @@ def fewer_writers(
         raise InputError(
             f"protocol.train_writers={count}, but there are only {len(labels)} to train on"
         )
+    # A writer's turn is how far through their class they come, so the classes fill up in step.
     places = labels.groupby(labels).cumcount()
     turns = ((places + 0.5) / labels.map(labels.value_counts())).mask(places < _LEAST_A_CLASS, 0)
     chosen = turns.sort_values(kind="stable").index[: max(count, (turns == 0).sum())]
