@@ -85,7 +85,8 @@ def false_positives(corpus: Corpus, trials: int, methods: int, model: Method) ->
     for _ in range(trials):
         truth, writers = corpus.draw(rng)
         rows = pd.DataFrame({"label": truth, "writer": writers, "unit": writers, "status": "ok"})
-        rows = rows.assign(path=rows.index, page=1)
+        folds = writers % FOLDS + 1 if model is trained_model else 1
+        rows = rows.assign(path=rows.index, page=1, fold=folds)
         tables = {
             str(n): rows.assign(predicted=model(rng, truth, writers) > 0) for n in range(methods)
         }
