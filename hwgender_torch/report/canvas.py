@@ -52,7 +52,8 @@ _STYLE = {
     "lines.markersize": 4,
     "legend.frameon": False,
     "legend.handlelength": 1,
-    "legend.columnspacing": 0.8,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1.2,
     "legend.fontsize": 8,
     "legend.title_fontsize": 8,
 }

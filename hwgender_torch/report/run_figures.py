@@ -20,6 +20,7 @@ Curve = tuple[np.ndarray, np.ndarray]
 MOST_CURVES = len(COLOURS)
 _MOST_CONFUSED = 12
 _MOST_CORNERS = 500
+_DASHES = ("-", "--", ":", "-.")
 
 
 def roc(run: Run) -> Figure | None:
@@ -63,7 +64,7 @@ def _mean_curve(curves: Sequence[Curve]) -> Curve:
 def _roc_figure(curves: Sequence[tuple[str, Curve]]) -> Figure:
     figure, axes = _unit_square("False positive rate", "True positive rate")
     lines = [
-        axes.plot(*_thinned(*curve), color=COLOURS[index], ls=("-", "--", ":")[index % 3])[0]
+        axes.plot(*_thinned(*curve), color=COLOURS[index], ls=_DASHES[index % 4])[0]
         for index, (_, curve) in enumerate(curves)
     ]
     labels = [f"AUC {auc(*curve):.3f}: {canvas.shortened(name, 28)}" for name, curve in curves]

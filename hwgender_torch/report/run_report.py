@@ -51,13 +51,14 @@ def write_run_report(
         score=leading_score(metrics),
         page_counts=run_tables.page_counts(metrics),
         pooled=len(run.scored) > metrics["count"],
+        has_writer_scores=run_tables.has_writer_scores(metrics),
         tables=tables,
         drawings=drawings,
         **{
             kind: save_pictures(folder / "figures", stem, pictures.get(kind, {}))
             for kind, stem in _PICTURES.items()
         },
-        chosen=run_tables.settings_table(metrics["chosen"]),
+        chosen=run_tables.chosen_table(metrics),
         environment=run_tables.settings_table(metrics["environment"]),
         settings=run_tables.settings_table(settings),
     )

@@ -39,9 +39,14 @@ def _accuracies(metrics: Metrics) -> list[Column]:
     return [BALANCED, ACCURACY] if leading_score(metrics) == BALANCED.key else [ACCURACY, BALANCED]
 
 
+def has_writer_scores(metrics: Metrics) -> bool:
+    """With one page a writer, they would only repeat the pages' scores."""
+    return bool(metrics["per_writer"]) and metrics["per_writer"]["count"] != metrics["count"]
+
+
 def _levels(metrics: Metrics) -> Iterator[tuple[str, Metrics]]:
     yield "page", metrics
-    if metrics["per_writer"]:
+    if has_writer_scores(metrics):
         yield metrics["per_writer"].get("per", "writer"), metrics["per_writer"]
 
 
@@ -110,6 +115,15 @@ def settings_table(settings: dict[str, Any]) -> Table:
         for key, value in dotted(settings).items()
     ]
     return Table([Column("key", "Key"), Column("value", "Value")], rows)
+
+
+def chosen_table(metrics: Metrics) -> Table:
+    def rounded(value: Any) -> Any:
+        if isinstance(value, list):
+            return [*map(rounded, value)]
+        return float(f"{value:.4g}") if isinstance(value, float) else value
+
+    return settings_table({key: rounded(own) for key, own in dotted(metrics["chosen"]).items()})
 
 
 def page_counts(metrics: Metrics) -> str:

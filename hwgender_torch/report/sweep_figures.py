@@ -117,7 +117,7 @@ def accuracy_against_speed(sweep: Sweep, chance: float | None = None) -> Figure 
     timed = _best(sweep, sweep.finished[_numbers(sweep.finished, "pages_per_second") > 0])
     if len(timed) < 2:
         return None
-    figure, axes = _accuracy_axes(sweep, "Pages a second", PLOT)
+    figure, axes = _accuracy_axes(sweep, "Pages a second", (2.0, PLOT[1]))
     rates, labels = _numbers(timed, "pages_per_second"), _labels(sweep, timed)
     for index, point in enumerate(zip(rates, _percents(timed, sweep.score.key), strict=True)):
         axes.plot(*point, linestyle="", **series(index))
@@ -197,7 +197,7 @@ def _dots(sweep: Sweep, jobs: DataFrame, column: str) -> tuple[Figure, Axes]:
     rows = range(len(jobs))
     axes.hlines(rows, *_interval(jobs, column), color=COLOURS[0], linewidth=1)
     axes.plot(_percents(jobs, column), rows, linestyle="", label="Measured", **series(0))
-    axes.set_yticks(rows, _labels(sweep, jobs), linespacing=1.15)
+    axes.set_yticks(rows, _labels(sweep, jobs), linespacing=1.15, va="center")
     axes.locator_params("x", **_ROUND_TICKS)
     axes.grid(axis="x", color="#e8e8e8", linewidth=0.6)
     axes.tick_params(axis="y", length=0)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pandas import DataFrame
 
 from hwgender_torch.errors import InputError
+from hwgender_torch.evaluation.scores.balance import IN_WORDS
 from hwgender_torch.report import tables
 from hwgender_torch.report.formats import count, p_value, percent, points, speed
 from hwgender_torch.report.names import Names, naming_keys, telling_keys, with_text_keys
@@ -65,7 +66,11 @@ class Sweep:
     def column(self, key: str) -> Column:
         rate = Column(key, f"{key.removeprefix(_RATE)} found, %", percent, best=max)
         column = _COLUMNS.get(key, rate)
-        return replace(column, heading=self.names.given.get(key, column.heading))
+        heading = column.heading
+        if key == "difference" and self.show:
+            # The user's columns need not include the score that was compared.
+            heading = f"Difference in {IN_WORDS[self.score.key]}, points"
+        return replace(column, heading=self.names.given.get(key, heading))
 
     def _table(self, jobs: DataFrame, keys: Sequence[str], columns: list[Column]) -> Table:
         named = jobs.assign(**{key: jobs[key].map(self.names.value) for key in keys})

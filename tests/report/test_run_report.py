@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from sklearn.metrics import auc
 
-from hwgender_torch.report import run_figures
+from hwgender_torch.report import run_figures, run_tables
 from hwgender_torch.report.run_report import write_run_report
 from hwgender_torch.report.summary import of_run
 from tests.report.examples import AWKWARD, Report, figure_names, make_run, pdf_text
@@ -148,6 +148,17 @@ def test_summary_gives_scores_baselines_and_notes():
     assert "Commonest class 50.0 50.0" in lines
     assert "Page size 62.5 [50.0, 75.0] 60.0 [40.0, 70.0]" in lines
     assert "Note: 3 pages have no label." in lines
+
+
+def test_one_page_a_writer_is_not_reported_twice():
+    run = make_run(per_writer=RUN.metrics)
+    assert "Writers right" in of_run(RUN).text()
+    assert not {"writer", "Writers"} & set(of_run(run).text().split())
+
+
+def test_the_classifiers_choices_are_rounded():
+    table = run_tables.chosen_table({"chosen": {"sigma": [37.8434042], "C": 1 / 3, "width": 12345}})
+    assert [row["value"] for row in table.rows] == ["[37.84]", "0.3333", "12345"]
 
 
 def test_unequal_classes_and_further_columns_on_the_page(tmp_path):

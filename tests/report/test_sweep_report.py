@@ -172,3 +172,11 @@ def test_the_colour_bar_spans_the_scores():
     results, axes = axes_of(sweep_figures.accuracy_map, CROSSED, list(CROSSED))
     expected = 100 * results["accuracy"].agg(["min", "max"])
     assert axes.child_axes[0].get_ylim() == pytest.approx([*expected])
+
+
+def test_chosen_columns_say_which_score_the_difference_is_in():
+    results, show = make_results({"radius": [1, 2]}), ["auc", "difference"]
+    table = Sweep(results, ["radius"], show=show).results_table()
+    assert "Difference in accuracy, points" in table.text()
+    renamed = Sweep(results, ["radius"], rename={"difference": "Gain"}, show=show)
+    assert renamed.results_table().columns[-1].heading == "Gain"
