@@ -117,7 +117,7 @@ def accuracy_against_speed(sweep: Sweep, chance: float | None = None) -> Figure 
     timed = _best(sweep, sweep.finished[_numbers(sweep.finished, "pages_per_second") > 0])
     if len(timed) < 2:
         return None
-    figure, axes = _accuracy_axes(sweep, "Pages a second", (2.0, PLOT[1]))
+    figure, axes = _accuracy_axes(sweep, "Pages a second", (1.9, PLOT[1]))
     rates, labels = _numbers(timed, "pages_per_second"), _labels(sweep, timed)
     for index, point in enumerate(zip(rates, _percents(timed, sweep.score.key), strict=True)):
         axes.plot(*point, linestyle="", **series(index))
