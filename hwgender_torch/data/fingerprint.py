@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 import xxhash
 
-from hwgender_torch.data.preprocess.directions import most_strokes
 from hwgender_torch.data.preprocess.lighting import cell_means, paper_level, profile
 from hwgender_torch.ops.cleaning import Taps, resample, resampling_taps
+from hwgender_torch.ops.ink_counts import count_strokes
 
 VERSION = 1
 SIDE = 64
@@ -30,7 +30,7 @@ def fingerprint(grey: np.ndarray) -> bytes:
     cells = cell_means(grey, max(1, round(grey.size**0.5 / CELLS_ACROSS)))
     paper = paper_level(cells)
     ink = np.maximum(cv2.divide(cv2.subtract(paper, cells), paper, scale=255), GRAIN) - GRAIN
-    if most_strokes(ink[::2] > 0) < MIN_STROKES:
+    if count_strokes(ink[::2] > 0).most_in_a_row < MIN_STROKES:
         # Noise drawn from the pixels: it matches exact copies only.
         return hashlib.shake_128(xxhash.xxh3_128_digest(grey.data)).digest(SIZE)
     thumbnail = resample(_stretched(ink), _frame(profile(ink, 0)), _frame(profile(ink, 1)))

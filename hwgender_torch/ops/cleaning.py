@@ -22,7 +22,7 @@ ONE = 1 << BITS
 # Rows resampled at a time, to stay in the cache.
 STRIP = 256
 # Pixels taken at a time.
-_RUN = 64
+_RUN, _SPILL = 64, 16
 
 
 class Taps(NamedTuple):
@@ -83,7 +83,9 @@ def resampling_taps(length: int, centres: np.ndarray, sigma: float) -> Taps:
 
 def mix_rows(image: np.ndarray, lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
     width = image.shape[1]
-    wide = np.pad(image, [(0, 0), (0, _RUN - width)]) if width < _RUN else image
+    wide = image
+    if width < _RUN:
+        wide = cv2.copyMakeBorder(image, 0, 0, 0, _RUN - width, cv2.BORDER_CONSTANT)
     mixed = np.empty((len(lines), wide.shape[1]), np.uint8)
     _mix_rows(np.ascontiguousarray(wide), lines, weights, mixed)
     return mixed if wide is image else mixed[:, :width].copy()
@@ -128,9 +130,20 @@ def _darkness(
 
 def widened(cells: np.ndarray, cell: int) -> np.ndarray:
     """With a column for each pixel, and still a row for each cell."""
-    return cv2.resize(
-        cells, (cells.shape[1] * cell, len(cells)), interpolation=cv2.INTER_NEAREST_EXACT
-    )
+    wide = np.empty(cells.size * cell + _SPILL, cells.dtype)
+    _repeat(cells.ravel(), cell, wide)
+    return wide[:-_SPILL].reshape(len(cells), -1)
+
+
+@kernel
+def _repeat(values: np.ndarray, times: int, repeated: np.ndarray) -> None:
+    """Each store spills over into the next value's place, which is written after it."""
+    for index in range(len(values)):
+        copies = simd.full(values[index], _SPILL)
+        simd.store(repeated, index * times, copies)
+        for start in range(_SPILL, times, _SPILL):
+            simd.keep_rolled()
+            simd.store(repeated, index * times + start, copies)
 
 
 def darkness(page: np.ndarray, lighting: Lighting) -> np.ndarray:
@@ -141,56 +154,12 @@ def darkness(page: np.ndarray, lighting: Lighting) -> np.ndarray:
     return dark
 
 
-def look_up(image: np.ndarray, table: np.ndarray) -> np.ndarray:
-    steps = np.flatnonzero(np.diff(table))
+def look_up(image: np.ndarray, table: np.ndarray, in_place: bool = False) -> np.ndarray:
+    steps, result = np.flatnonzero(table[1:] != table[:-1]), image if in_place else None
     if len(steps) == 1 and {table[0], table[-1]} == {0, 255}:  # Faster than a table.
         kind = cv2.THRESH_BINARY_INV if table[0] else cv2.THRESH_BINARY
-        return cv2.threshold(image, int(steps[0]), 255, kind)[1]
-    return cv2.LUT(image, table)
-
-
-def darkness_histogram(image: np.ndarray) -> np.ndarray:
-    """Counts of the 256 levels. Most pixels are 0, which a general histogram is slowest at."""
-    counts = np.zeros(256)
-    _count_levels(image.ravel(), counts)
-    counts[0] = image.size - counts[1:].sum()
-    return counts
-
-
-@kernel
-def _count_levels(pixels: np.ndarray, counts: np.ndarray) -> None:
-    whole = len(pixels) - len(pixels) % _RUN
-    for start in range(0, whole, _RUN):
-        others = simd.bits(simd.load(pixels, start, _RUN) != 0)
-        while others:
-            counts[pixels[start + np.int64(simd.lowest_bit(others))]] += 1
-            others &= others - 1
-    for at in range(whole, len(pixels)):
-        counts[pixels[at]] += 1
-
-
-@kernel
-def stroke_gaps(ink: np.ndarray, gaps: np.ndarray) -> int:
-    """Fill `gaps` with the distances from one stroke to the next in a row, and count them."""
-    count, width = 0, ink.shape[1]
-    for y in range(len(ink)):
-        last = -1
-        for x in range(1, width, _RUN):
-            if x + _RUN <= width:
-                at = y * width + x
-                starts = np.uint64(
-                    simd.bits(simd.load(ink, at, _RUN) > simd.load(ink, at - 1, _RUN))
-                )
-            else:
-                starts = np.uint64(0)
-                for k in range(width - x):
-                    starts |= np.uint64(ink[y, x + k] > ink[y, x + k - 1]) << np.uint64(k)
-            while starts:
-                start = x + int(np.int64(simd.lowest_bit(starts)))
-                gaps[count] = start - last
-                count, last = count + (last >= 0), start
-                starts &= starts - np.uint64(1)
-    return count
+        return cv2.threshold(image, int(steps[0]), 255, kind, result)[1]
+    return cv2.LUT(image, table, result)
 
 
 def resample_torch(image: Tensor, rows: Taps, columns: Taps) -> Tensor:

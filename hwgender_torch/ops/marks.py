@@ -104,9 +104,17 @@ def _connect(runs: np.ndarray, count: int, boxes: np.ndarray) -> int:
 
 
 @kernel
-def _paint(image: np.ndarray, row: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
+def _paint(
+    image: np.ndarray,
+    row: np.ndarray,
+    start: np.ndarray,
+    end: np.ndarray,
+    mark: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
     for i in range(len(row)):
-        for x in range(start[i], end[i]):
+        for x in range(start[i], end[i] * chosen[mark[i]]):
+            simd.keep_rolled()
             image[row[i], x] = 1
 
 
@@ -114,7 +122,7 @@ class Marks:
     """What is darker than `limits`, which holds a level for each square of `cell` pixels."""
 
     def __init__(self, page: np.ndarray, limits: np.ndarray, cell: int) -> None:
-        room, count = page.size // 256 + page.shape[1], -1
+        room, count = page.size // 256 + 2 * page.shape[1], -1
         line = np.full(page.shape[1] + _LANES, 255, np.uint8)
         limits = widened(
             cv2.copyMakeBorder(limits, 0, 0, 0, -(-_LANES // cell), cv2.BORDER_REPLICATE), cell
@@ -129,6 +137,11 @@ class Marks:
         self.left, self.top, self.right, self.bottom, self.area, _ = self.boxes
         self.width, self.height = self.right - self.left, self.bottom - self.top
         self.runs = Runs(*(column[:count] for column in runs))
+
+    @classmethod
+    def of(cls, image: np.ndarray) -> "Marks":
+        """What is not 0."""
+        return cls(~image, np.full((1, 1), 255, np.uint8), max(image.shape))
 
     def __len__(self) -> int:
         return len(self.area)
@@ -156,6 +169,6 @@ class Marks:
 
     def mask(self, chosen: np.ndarray) -> np.ndarray:
         """1 on the chosen marks."""
-        image, own = np.zeros(self.shape, np.uint8), chosen[self.runs.mark]
-        _paint(image, self.runs.row[own], self.runs.start[own], self.runs.end[own])
+        image = np.zeros(self.shape, np.uint8)
+        _paint(image, *self.runs[:4], chosen)
         return image

@@ -26,6 +26,7 @@ def _count_bands(
     x: np.ndarray, y: np.ndarray, across: np.ndarray, down: np.ndarray, counts: np.ndarray
 ) -> None:
     middle = counts.shape[1] // 2
-    for k in range(len(counts)):
-        for i in range(len(x)):
+    # Neighbouring points share a band, so with the loops the other way round they would wait.
+    for i in range(len(x)):
+        for k in range(len(counts)):
             counts[k, np.uint32(x[i] * across[k] + y[i] * down[k] + middle)] += 1

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from hwgender_torch.data.preprocess.lighting import cell_means
+from hwgender_torch.ops.ink_counts import count_strokes
 
 # The share of the edges that run over 22.5 degrees off both axes. Writing has 0.26 or more.
 MIN_OBLIQUE_SHARE = 0.23
@@ -39,16 +40,12 @@ def _is_straight(dark: np.ndarray, threshold: float) -> bool:
     return bool((dx + dy) @ oblique <= MIN_OBLIQUE_SHARE * (dx + dy).sum())
 
 
-def most_strokes(ink: np.ndarray) -> int:
-    """The most pen strokes that any one row crosses."""
-    return int(np.count_nonzero(ink[:, 1:] > ink[:, :-1], axis=1).max())
-
-
 def is_sideways(dark: np.ndarray, threshold: float) -> bool:
     """Whether the lines of writing, which fill `dark`, run down the page."""
+    rows, columns = (slice(None, None, 1 + side // SAMPLED_LINES) for side in dark.shape)
     across, down = (
-        most_strokes(rows[:: 1 + len(rows) // SAMPLED_LINES].copy() > threshold)
-        for rows in (dark, dark.T)
+        count_strokes(lines > int(threshold)).most_in_a_row
+        for lines in (dark[rows], cv2.transpose(dark[:, columns]))
     )
     if down < max(across, MIN_LINE_STROKES):
         return False

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from hwgender_torch.errors import UnusablePageError
-from hwgender_torch.ops.cleaning import darkness_histogram, stroke_gaps
+from hwgender_torch.ops.ink_counts import count_strokes
 from hwgender_torch.status import TOO_LITTLE_INK
 
 # The fewest gaps between strokes: in all, and in rows one spacing high. Less is a blot or dirt.
@@ -14,15 +14,6 @@ MIN_GAPS = 16
 MIN_STROKES = 1.5
 # The correlation of ink between touching pixels. Strokes have more; speckle has none.
 MIN_CONTINUITY = 0.2
-_DARKEST_FIRST = np.arange(255, -1, -1)
-
-
-def ink_threshold(dark: np.ndarray) -> float:
-    """Half the mean darkness of the ink. Unlike Otsu's, it ignores how much paper there is."""
-    counts, levels = darkness_histogram(np.ascontiguousarray(dark))[::-1], _DARKEST_FIRST
-    means = (counts * levels).cumsum() / np.maximum(counts.cumsum(), 1)
-    # The darkest level that is under half the mean of all that is as dark.
-    return float(means[np.argmax(2 * levels <= means)] / 2)
 
 
 def ranked(values: np.ndarray, share: float) -> Any:
@@ -39,13 +30,10 @@ def stroke_spacing(ink: np.ndarray, row_step: int, min_strokes: float = MIN_STRO
 
     It needs no second line and no joined or separate letters, and ruled lines do not move it.
     """
-    gaps = np.empty(ink.size // 2 + 1, np.int32)
-    gaps = np.sort(gaps[: stroke_gaps(np.ascontiguousarray(ink), gaps)])
-    if len(gaps) * row_step >= MIN_GAPS:
-        spacing = float(gaps[len(gaps) // 4 : len(gaps) * 3 // 4].mean())
-        if len(gaps) * row_step >= min_strokes * spacing:
-            return spacing
-    raise UnusablePageError(TOO_LITTLE_INK)
+    gaps, spacing, _ = count_strokes(ink)
+    if gaps * row_step < max(MIN_GAPS, min_strokes * spacing):
+        raise UnusablePageError(TOO_LITTLE_INK)
+    return spacing
 
 
 def is_speckle(ink: np.ndarray, rows_below: np.ndarray) -> bool:

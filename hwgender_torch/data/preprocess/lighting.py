@@ -3,11 +3,14 @@
 Everything here works on a thumbnail of cell means.
 """
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from hwgender_torch.errors import UnusablePageError
 from hwgender_torch.ops.cleaning import ONE, Lighting, box_taps, resample
+from hwgender_torch.ops.marks import Marks
 from hwgender_torch.status import BLANK
 
 # In cells. Anything dark that is wider than a stroke is shade.
@@ -54,7 +57,8 @@ def find_lighting(grey: np.ndarray) -> tuple[Lighting, bool]:
     paper = paper_level(cells)
     depth = cv2.subtract(paper, cells)
     sheet = quantile(paper[::4], 0.9)
-    depth *= ~_table(paper, depth, sheet)
+    if (is_dark := paper < int(TABLE_BRIGHTNESS * sheet)).any():
+        depth *= ~(is_dark & _is_rough(paper, depth))
     writing, doubtful = _writing(depth, faintest=int(np.clip(GRAIN_MULTIPLE * grain, *MARK_DEPTHS)))
 
     gains = 255 * ONE // np.maximum(np.arange(256), max(1, DEEPEST_SHADE * sheet))
@@ -87,6 +91,7 @@ def quantile(image: np.ndarray, share: float) -> float:
     return float(np.interp(share * below[-1], below, np.arange(256) + 0.5))
 
 
+@cache
 def _square(side: int) -> np.ndarray:
     return np.ones((side, side), np.uint8)
 
@@ -99,32 +104,31 @@ def _nearby_mean(image: np.ndarray) -> np.ndarray:
     return cv2.blur(image, (NEIGHBOURHOOD, NEIGHBOURHOOD))
 
 
-def _table(paper: np.ndarray, depth: np.ndarray, sheet: float) -> np.ndarray:
-    """Ground that is both darker than the sheet and rough. A shadow is dark but smooth."""
+def _is_rough(paper: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """A table is both darker than the sheet and rough. A shadow is dark but smooth."""
     uneven = (depth > paper // 32 + 2).view(np.uint8) * np.uint8(255)
-    rough = _grow(_nearby_mean(uneven), 2 * NEIGHBOURHOOD + 1) > 0.7 * 255
-    return rough & (paper < int(TABLE_BRIGHTNESS * sheet))
+    return _grow(_nearby_mean(uneven), 2 * NEIGHBOURHOOD + 1) > 0.7 * 255
 
 
 def _writing(depth: np.ndarray, faintest: int) -> tuple[np.ndarray, bool]:
     """The cells that hold writing, and whether they could be ruling or dirt after all."""
     marks = np.maximum(depth, faintest) - faintest
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(marks)
-    width, length = np.sort(boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]], axis=1).T
-    marked = _firm(marks * ~_straight_lines(marks, labels, width, length), faintest)
+    found = Marks.of(marks)
+    width, length = np.minimum(found.width, found.height), np.maximum(found.width, found.height)
+    marked = _firm(_without_straight_lines(marks, found, width, length), faintest)
     only_lines = not marked.any()
     if only_lines:  # At this size, a line of small writing looks like a ruled line.
         marked = _firm(marks, faintest)
-    lengths = length[labels[marked]]
-    if len(lengths) == 0:
+    count = np.count_nonzero(marked)
+    if count == 0:
         raise UnusablePageError(BLANK)
-    if np.mean(lengths <= DOT) > MAX_DOT_SHARE:
+    if np.count_nonzero(found.mask(length <= DOT) & marked) / count > MAX_DOT_SHARE:
         raise UnusablePageError("too little ink")
-    sparse = len(lengths) < max(SPARSE_CELLS, SPARSE_SHARE * marked.size)
+    sparse = count < max(SPARSE_CELLS, SPARSE_SHARE * marked.size)
     far = max(2 * LONG_STROKE, max(marks.shape) / 6)
-    # Label 0 is the paper. A grid or a frame reaches far both ways.
-    ruled = width[1:].max() > far or (
-        np.count_nonzero(length[1:] > far) >= MIN_RULED_LINES and _even_cells(depth, faintest) > far
+    # A grid or a frame reaches far both ways.
+    ruled = width.max() > far or (
+        np.count_nonzero(length > far) >= MIN_RULED_LINES and _even_cells(depth, faintest) > far
     )
     return _without_islands(marked), bool(only_lines or sparse or ruled)
 
@@ -141,12 +145,16 @@ def _firm(marks: np.ndarray, faintest: int) -> np.ndarray:
     return (_grow(marks, NEIGHBOURHOOD) > 3 * faintest // 4) & (marks > 0)
 
 
-def _straight_lines(
-    marks: np.ndarray, labels: np.ndarray, width: np.ndarray, length: np.ndarray
+def _without_straight_lines(
+    marks: np.ndarray, found: Marks, width: np.ndarray, length: np.ndarray
 ) -> np.ndarray:
-    """Ruling and the sheet's edges, where they touch no writing or have none nearby."""
-    bare = ((length > 2 * LONG_STROKE) & (width <= 3 + length / 60)).take(labels)
-    return bare | ((length > LONG_STROKE).take(labels) & ~_turns(marks * ~bare))
+    """Ruling and the sheet's edges go where they touch no writing or have none nearby."""
+    is_bare = (length > 2 * LONG_STROKE) & (width <= 3 + length / 60)
+    if is_bare.any():
+        marks = marks * found.mask(~is_bare)
+    if (is_long := (length > LONG_STROKE) & ~is_bare).any():
+        marks = marks * (found.mask(is_long) <= _turns(marks))
+    return marks
 
 
 def _turns(marks: np.ndarray) -> np.ndarray:
@@ -159,8 +167,10 @@ def _turns(marks: np.ndarray) -> np.ndarray:
 
 
 def _without_islands(marked: np.ndarray) -> np.ndarray:
-    _, islands = cv2.connectedComponents(_grow(marked.view(np.uint8), 2 * NEIGHBOURHOOD + 1))
-    owners = islands[marked]
+    near = _grow(marked.view(np.uint8), 2 * NEIGHBOURHOOD + 1)
+    if len(Marks.of(near)) == 1:  # Far sooner than labelling every cell.
+        return marked
+    owners = cv2.connectedComponents(near)[1][marked]
     sizes = np.bincount(owners)
     kept = np.zeros_like(marked)
     kept[marked] = (sizes >= MIN_ISLAND_SHARE * sizes.max())[owners]

@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 
 from hwgender_torch.data.preprocess.directions import is_only_straight, is_sideways
-from hwgender_torch.data.preprocess.ink import ink_above, ink_threshold, is_speckle, stroke_spacing
+from hwgender_torch.data.preprocess.ink import ink_above, is_speckle, stroke_spacing
 from hwgender_torch.data.preprocess.lighting import profile
 from hwgender_torch.data.preprocess.step import FROM_DARKNESS, LEVELS, Step, Survey, tones_around
 from hwgender_torch.errors import UnusablePageError
 from hwgender_torch.ops.cleaning import Taps, mix_rows, resampling_taps
+from hwgender_torch.ops.ink_counts import ink_threshold
 from hwgender_torch.status import BLANK, SIDEWAYS, TOO_LITTLE_INK
 
 # In pixels of a cleaned page. SPACING is that of ordinary writing scanned at 300 dpi.
@@ -93,7 +94,7 @@ def _span(amounts: np.ndarray) -> np.ndarray:
     """Where the ink starts and ends, averaged over its outer 1% so that no speck decides."""
     below = amounts.cumsum()
     tail = TAIL * below[-1]
-    return np.searchsorted(below, [tail, below[-1] - tail]).mean(axis=1)
+    return below.searchsorted([tail, below[-1] - tail]).sum(axis=1) / len(TAIL)
 
 
 def _missing_blur(zoom: float, least: float) -> float:

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from hwgender_torch.data.preprocess.erase_ruling import level_runs
-from hwgender_torch.data.preprocess.ink import ink_above, ink_threshold, stroke_spacing
+from hwgender_torch.data.preprocess.ink import ink_above, stroke_spacing
 from hwgender_torch.data.preprocess.step import Step, Survey
 from hwgender_torch.errors import UnusablePageError
+from hwgender_torch.ops.ink_counts import ink_threshold
 from hwgender_torch.status import BLANK, TOO_LITTLE_INK
 
 # Where the marks are in doubt: more strokes, and the least shares of the ink that lie off ruling.

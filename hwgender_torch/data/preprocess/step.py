@@ -7,10 +7,10 @@ import numpy as np
 from torch import Tensor
 
 from hwgender_torch.data.decode.limits import check_size
-from hwgender_torch.data.preprocess.ink import ink_threshold
 from hwgender_torch.data.preprocess.lighting import find_lighting, quantile
 from hwgender_torch.errors import InputError, UnusablePageError
 from hwgender_torch.ops import cleaning
+from hwgender_torch.ops.ink_counts import ink_threshold
 from hwgender_torch.ops.marks import Marks
 from hwgender_torch.ops.probe_page import probe_page, summary
 from hwgender_torch.ops.runtime.lazy import computed_once
@@ -81,7 +81,11 @@ class Survey:
 
     def finish(self) -> np.ndarray:
         page = cleaning.resample(self.pixels, *self.taps) if self.taps else self.pixels
-        return page if self.tones is None else cleaning.look_up(page, self.tones)
+        return (
+            page
+            if self.tones is None
+            else cleaning.look_up(page, self.tones, in_place=page is not self.pixels)
+        )
 
     def finish_tensor(self, pixels: Tensor) -> Tensor:
         """The same, on a device's copy of `pixels`, without waiting for that device."""

@@ -17,7 +17,10 @@ class Undither(Step):
 
     def survey(self, page: Survey) -> Survey:
         grey = page.finish()
-        counts = histogram(grey[::16])
+        rows = grey[::16]
+        if len(set(rows[len(rows) // 2].tobytes())) > 2:  # Most pages need no more.
+            return page
+        counts = histogram(rows)
         if np.count_nonzero(counts) != 2:
             return page
         paper = np.uint8(np.argmax(counts))
