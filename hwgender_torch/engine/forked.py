@@ -3,6 +3,7 @@
 A fork starts at once, with every module imported and every kernel loaded.
 """
 
+import ctypes
 import gc
 import os
 import pickle
@@ -24,6 +25,7 @@ from hwgender_torch.engine.read_ahead import THREAD_NAME
 
 Work = Callable[[Any], Iterator[Any]]
 _PROTOCOL = 5  # It sends arrays without copying them.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class WorkerDiedError(RuntimeError):
@@ -94,6 +96,7 @@ def _serve(work: Work, own: socket.socket) -> NoReturn:
         gc.freeze()  # Collecting the parent's objects would copy its memory, or touch its GPU.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         _let_go_of_files(keep=own.fileno())
+        _keep_freed_memory()
         torch.set_num_threads(1)
         stream = own.makefile("rwb")
         while True:
@@ -114,6 +117,13 @@ def _let_go_of_files(keep: int) -> None:
     for number in [int(path.name) for path in Path("/proc/self/fd").iterdir()]:
         if number > 2 and number not in (keep, nothing):
             os.dup2(nothing, number)
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each page's arrays back to the system, which then zeroes them anew."""
+    with suppress(AttributeError):  # Another C library.
+        for setting, size in (_M_TRIM_THRESHOLD, 2**28), (_M_MMAP_THRESHOLD, 2**25):
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 def _portable(error: Exception) -> Exception:

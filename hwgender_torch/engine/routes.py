@@ -32,7 +32,7 @@ _MAX_BATCH_PAGES = 256
 # A worker takes this many files in a row, or fewer if their pixels must wait for another runner.
 _LANE_FILES, _LANE_FILES_WITH_PIXELS = 32, 4
 # It is sent about this many bytes at once, and describes as many pixels as stay in its cache.
-_REQUEST_BYTES, _WORKER_PIXELS = 2**20, 2**19
+_REQUEST_BYTES, _WORKER_PIXELS = 2**20, 2**21
 
 
 @dataclass

@@ -60,7 +60,9 @@ def _describe(configs: list[Config], room: int) -> None:
         import_plugins(config.plugins)
         if not has_network(own := build_descriptor(config.features, seed=config.seed)):
             distinct.setdefault(repr(own.identity), own)
-    descriptors = [*distinct.values(), *trait_descriptors(cleaning)]
+    # The smallest first, so that none is timed for work that only a larger one needs.
+    descriptors = sorted(distinct.values(), key=lambda own: own.value_count)
+    descriptors += trait_descriptors(cleaning)
     records = CorpusRecords.of(corpus, first)
     size = len(records.files) * sum(4 * own.value_count + _RECORD_BYTES for own in descriptors)
     if size > max(room, bool(first.cache_dir) * first.cache_gigabytes * 1e9 / 2):

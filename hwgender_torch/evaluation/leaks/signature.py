@@ -1,13 +1,14 @@
 """What a page's hand is recognised by. It is the same whatever descriptor is being measured."""
 
+import cv2
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from hwgender_torch.features.base import Descriptor, Pages
 from hwgender_torch.features.hinge import Hinge
 from hwgender_torch.features.mlbp import MLBP
-from hwgender_torch.ops.ink import INK_BELOW, binarised
+from hwgender_torch.ops.ink import INK_BELOW, as_array
 
 # Model files hold signatures, so these steps stay when `auto` gains others.
 CLEANING = [
@@ -35,13 +36,16 @@ class HandSignature(Descriptor):
         return [f"{half}_{name}" for half in ("left", "right") for name in names]
 
     def describe(self, pages: Pages) -> Tensor:
-        halves = [half for page in pages for half in self._halves(binarised(page))]
+        halves = [half for page in pages for half in self._halves(as_array(page))]
         return torch.cat([self.hinge(halves), self.mlbp(halves)], dim=1).sqrt().view(len(pages), -1)
 
-    def _halves(self, page: Tensor) -> tuple[Tensor, Tensor]:
+    def _halves(self, page: np.ndarray) -> list[Tensor]:
         least = self.mlbp.min_size[0]
         if min(page.shape) < 2 * least:
-            page = nn.functional.pad(page, [least] * 4, value=255)
-        ink = (page.cpu().numpy()[::8] < INK_BELOW).sum(0, dtype=np.int32).cumsum()
+            page = np.pad(page, least, constant_values=255)
+        ink = (page[::8] < INK_BELOW).sum(0, dtype=np.int32).cumsum()
         middle = int(np.searchsorted(ink, ink[-1] // 2).clip(least, page.shape[1] - least))
-        return page[:, :middle].contiguous(), page[:, middle:].contiguous()
+        return [
+            torch.from_numpy(cv2.threshold(half, INK_BELOW - 1, 255, cv2.THRESH_BINARY)[1])
+            for half in (page[:, :middle], page[:, middle:])
+        ]

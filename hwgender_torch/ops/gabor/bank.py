@@ -18,7 +18,8 @@ class GaborBank:
     A bank with round envelopes is separable, and angles t and pi - t share their 1-D passes.
     `passes` is (groups, reach + 1, 4): for offsets from 0 up, the cosine and sine weights along a
     row, then along a column. The weights at 0 are halved, since kernels add the pixels on both
-    sides. A group gives two responses, and `members` picks each filter's among them.
+    sides. A group gives two responses, and `members` picks each filter's among them. `groups` has
+    a row for each scale.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class GaborBank:
         shared = orientations // 2 + 1
         scale, angle = np.divmod(np.arange(self.count), orientations)
         group = scale * shared + np.minimum(angle, orientations - angle)
+        self.groups = np.arange(len(frequencies) * shared).reshape(-1, shared)
         self.members = 2 * group + (angle >= shared)
         self.reaches = np.repeat(
             np.minimum(self.reach, np.ceil(_LAST_SIGMA * self.sigmas)), shared

@@ -16,6 +16,7 @@ from hwgender_torch.ops.runtime.threads import free_threads, parallel_map
 LANES = 32
 WHITE = 255
 _TASKS_PER_THREAD = 4
+_LINE_BYTES = 64
 
 
 @step()
@@ -67,6 +68,12 @@ def busy_chunks_of_row(row: Any, reach: int, white_rows: np.ndarray, busy: np.nd
     page, width, start, _, last = row
     newest, safe = start + reach * width - reach, (last - start) // LANES + 1
     return find_busy_chunks(page, newest, safe, 2 * reach + 1, white_rows, busy)
+
+
+def aligned(size: int, dtype: type[np.number]) -> np.ndarray:
+    """An empty array that starts a cache line. A vector that straddles two costs double."""
+    spare = np.empty(size + _LINE_BYTES, dtype)
+    return spare[-spare.ctypes.data % _LINE_BYTES // spare.itemsize :][:size]
 
 
 def spread(work: Callable[[slice], None], bands: np.ndarray, min_pixels: int) -> None:

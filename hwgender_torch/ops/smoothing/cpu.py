@@ -83,8 +83,8 @@ def execute(batch: PageBatch, weights: np.ndarray, smoothed: PageBatch) -> None:
 
     def work(run: slice) -> None:
         if len(weights) == 4 and widths.min() >= LANES:
-            rows = np.empty((2, widths.max() + 3), np.int16)
-            four_taps.smooth_bands(bands[run], four_taps.factors(weights), smoothed.layout, *rows)
+            scratch = four_taps.new_scratch(widths.max())
+            four_taps.smooth_bands(bands[run], four_taps.factors(weights), smoothed.layout, scratch)
         else:
             _smooth_bands(bands[run], weights, first_tap(weights), smoothed.layout)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from hwgender_torch.ops.runtime import simd
 from hwgender_torch.ops.runtime.batch import BOTTOM, HEIGHT, PAGE, TOP, WIDTH
-from hwgender_torch.ops.runtime.cpu_bands import LANES, WHITE, flat_page
+from hwgender_torch.ops.runtime.cpu_bands import LANES, WHITE, aligned, flat_page
 from hwgender_torch.ops.runtime.jit import inlined, kernel
 from hwgender_torch.ops.smoothing import ROUNDING, SMOOTHING_BITS
 
@@ -27,8 +27,7 @@ def factors(weights: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _add_rows(page: np.ndarray, first: int, second: int) -> Any:
-    one, other = simd.load(page, first, LANES), simd.load(page, second, LANES)
+def _add(one: Any, other: Any) -> Any:
     return simd.cast(one, np.int16) + simd.cast(other, np.int16)
 
 
@@ -45,33 +44,46 @@ def _mean(outer: np.ndarray, inner: np.ndarray, x: int, factors: np.ndarray) -> 
     return simd.cast(total >> (SMOOTHING_BITS + 1), np.uint8)
 
 
+@inlined
+def _sum_rows(page: np.ndarray, band: np.ndarray, y: int, scratch: Any) -> int:
+    """Fill in the sums of a window's outer and inner rows, and list the chunks that see ink."""
+    (outer, inner, busy, _), width, last = scratch, band[WIDTH], band[HEIGHT] - 1
+    rows = max(y - 1, 0) * width, y * width, min(y + 1, last) * width, min(y + 2, last) * width
+    # A chunk is listed once the next has shown whether ink lies just beyond it.
+    found = before = spilled = inked = 0
+    for start in range(0, width, LANES):
+        simd.keep_rolled()
+        x = min(start, width - LANES)
+        first, second = simd.load(page, rows[0] + x, LANES), simd.load(page, rows[1] + x, LANES)
+        third, fourth = simd.load(page, rows[2] + x, LANES), simd.load(page, rows[3] + x, LANES)
+        simd.store(outer, LANES + x, _add(first, fourth))
+        simd.store(inner, LANES + x, _add(second, third))
+        ahead = simd.bits((first & second & third & fourth) != WHITE)
+        busy[np.uint64(found)] = before
+        found += (start > 0) & ((spilled | inked | (ahead >> (start - x) & 0b11)) != 0)
+        before, spilled, inked = x, inked >> (LANES - 1), ahead
+    busy[np.uint64(found)] = before
+    for sums in (outer, inner):
+        sums[LANES - 1] = sums[LANES]
+        sums[LANES + width] = sums[LANES + width + 1] = sums[LANES + width - 1]
+    return found + ((spilled | inked) != 0)
+
+
+def new_scratch(width: int) -> Any:
+    """Two rows of sums, room to list chunks, and a white row."""
+    outer, inner = (aligned(width + 2 * LANES, np.int16) for _ in range(2))
+    return outer, inner, np.empty(width // LANES + 2, np.int64), np.full(width, WHITE, np.uint8)
+
+
 @kernel
-def smooth_bands(
-    bands: np.ndarray,
-    factors: np.ndarray,
-    results: np.ndarray,
-    outer: np.ndarray,
-    inner: np.ndarray,
-) -> None:
-    """Pages are at least LANES wide. `outer` and `inner` have room for a row and three more."""
+def smooth_bands(bands: np.ndarray, factors: np.ndarray, results: np.ndarray, scratch: Any) -> None:
+    """Pages are at least LANES wide."""
+    outer, inner, busy, white = scratch
     for index in range(len(bands)):
         band = bands[index]
         page, result = flat_page(band), flat_page(results[band[PAGE]])
-        width, last = band[WIDTH], band[HEIGHT] - 1
         for y in range(band[TOP], band[BOTTOM]):
-            above, at = max(y - 1, 0) * width, y * width
-            below, lowest = min(y + 1, last) * width, min(y + 2, last) * width
-            for start in range(0, width, LANES):
-                x = min(start, width - LANES)
-                simd.store(outer, x + 1, _add_rows(page, above + x, lowest + x))
-                simd.store(inner, x + 1, _add_rows(page, at + x, below + x))
-            for sums in (outer, inner):
-                sums[0], sums[width + 1], sums[width + 2] = sums[1], sums[width], sums[width]
-            for start in range(0, width, LANES):
-                x = min(start, width - LANES)
-                left = simd.load(outer, x, LANES) + simd.load(inner, x, LANES)
-                right = simd.load(outer, x + 3, LANES) + simd.load(inner, x + 3, LANES)
-                if simd.bits(left + right != 8 * WHITE):
-                    simd.store(result, at + x, _mean(outer, inner, x, factors))
-                else:
-                    simd.store(result, at + x, simd.full(np.uint8(WHITE), LANES))
+            simd.copy(white, 0, result, y * band[WIDTH], band[WIDTH])
+            for k in range(_sum_rows(page, band, y, scratch)):
+                mean = _mean(outer, inner, LANES - 1 + busy[k], factors)
+                simd.store(result, y * band[WIDTH] + busy[k], mean)

@@ -4,9 +4,12 @@ A bank may ask that a large page be sampled at a stride down each strip. Neighbo
 take different rows, or a stride would alias on ruled paper.
 """
 
+from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from hwgender_torch.ops.gabor.bank import GaborBank
@@ -31,7 +34,7 @@ from hwgender_torch.ops.runtime.batch import (
     PageBatch,
     cut_into_tiles,
 )
-from hwgender_torch.ops.runtime.cpu_bands import spread, sum_bands
+from hwgender_torch.ops.runtime.cpu_bands import aligned, spread, sum_bands
 from hwgender_torch.ops.runtime.jit import kernel, step
 
 _LANE_INDEX = np.arange(LANES, dtype=np.int32)
@@ -42,29 +45,22 @@ _SAMPLED_PIXELS = 400_000
 _PHASES = np.array([int(f"{strip:04b}"[::-1], 2) for strip in range(16)])
 
 
-@step()
-def _aligned(size: int) -> np.ndarray:
-    spare = np.empty(size + LANES, np.float32)
-    return spare[-(np.int64(spare.ctypes.data) // 4) % LANES :][:size]
-
-
 @step(_nrt=False)
 def _filter_columns(
     rows: np.ndarray,
     gaps: np.ndarray,
     weights: np.ndarray,
-    reach: int,
     width: int,
     first: int,
     stride: int,
     sums: np.ndarray,
 ) -> None:
     """Add a group's two responses' magnitudes, and their squares, to `sums`."""
-    margin = len(weights) - 1
+    reach = len(weights) - 1
     waves_along_rows = weights[:, 1].any()
     has_mirror = waves_along_rows and weights[:, 3].any()
     magnitudes = squares = mirror_magnitudes = mirror_squares = zeros()
-    for index in range(margin + first, len(gaps) - margin, stride):
+    for index in range(reach + first, len(gaps) - reach, stride):
         if gaps[index] > reach:
             continue
         cos_cos = cos_sin = sin_cos = sin_sin = zeros()
@@ -100,13 +96,14 @@ def _filter_columns(
 
 
 @kernel
-def _filter_tiles(tiles: np.ndarray, bank: Any, strides: np.ndarray, sums: np.ndarray) -> None:
-    passes, reaches, _ = bank
+def _filter_tiles(
+    tiles: np.ndarray, bank: Any, strides: np.ndarray, planes: np.ndarray, sums: np.ndarray
+) -> None:
+    passes = bank[0]
     margin, groups = passes.shape[1] - 1, len(passes)
     for index, tile in enumerate(tiles):
         rows = tile[BOTTOM] - tile[TOP] + 2 * margin
         strip = new_strip(rows, margin)
-        planes = _aligned(2 * rows * ROW_PITCH).reshape(2, -1)
         for left in range(tile[LEFT], tile[RIGHT], LANES):
             if not read_strip(tile, left, margin, strip):
                 continue
@@ -119,7 +116,6 @@ def _filter_tiles(tiles: np.ndarray, bank: Any, strides: np.ndarray, sums: np.nd
                         planes[group - one],
                         strip[3],
                         passes[group],
-                        reaches[group],
                         tile[RIGHT] - left,
                         (_PHASES[left // LANES % 16] * stride // 16 - tile[TOP]) % stride,
                         stride,
@@ -127,11 +123,34 @@ def _filter_tiles(tiles: np.ndarray, bank: Any, strides: np.ndarray, sums: np.nd
                     )
 
 
-def execute(batch: PageBatch, bank: GaborBank) -> Tensor:
+def _scale_sums(batch: PageBatch, bank: GaborBank, scales: list[int]) -> Tensor:
+    """(B, scales, groups of a scale, 4), for scales of one reach."""
+    groups = np.concatenate([bank.groups[scale] for scale in scales])
+    passes, strides = bank.passes[groups, : bank.reaches[groups[0]] + 1], bank.strides[groups]
     tiles = cut_into_tiles(batch.areas(), _TILE_ROWS, _TILE_COLUMNS)
-    sums = np.zeros((len(tiles), len(bank.passes), 4))
-    tables = bank.passes, bank.reaches, step_responses(bank.passes)
-    spread(
-        lambda run: _filter_tiles(tiles[run], tables, bank.strides, sums[run]), tiles, _TASK_PIXELS
-    )
-    return sum_bands(sums, tiles[:, PAGE]).view(len(batch), -1, 2)[:, bank.members]
+    sums, tables = np.zeros((len(tiles), len(groups), 4)), (passes, step_responses(passes))
+
+    def work(run: slice) -> None:
+        planes = aligned(2 * (_TILE_ROWS + 2 * passes.shape[1]) * ROW_PITCH, np.float32)
+        _filter_tiles(tiles[run], tables, strides, planes.reshape(2, -1), sums[run])
+
+    spread(work, tiles, _TASK_PIXELS)
+    return sum_bands(sums, tiles[:, PAGE]).unflatten(1, (len(scales), -1))
+
+
+def execute(batch: PageBatch, bank: GaborBank) -> Tensor:
+    """Scale by scale, since the banks of a sweep have some in common."""
+    reaches, done = bank.reaches[bank.groups[:, 0]], {}
+
+    def compute(scale: int) -> Tensor:
+        if scale not in done:  # Those of one reach share the reading of the page.
+            alike = [own for own in range(scale, len(reaches)) if reaches[own] == reaches[scale]]
+            done.update(zip(alike, _scale_sums(batch, bank, alike).unbind(1), strict=True))
+        return done[scale]
+
+    def key(scale: int) -> Hashable:
+        weights = bank.passes[bank.groups[scale], : reaches[scale] + 1]
+        return weights.shape, weights.tobytes(), bank.strides[bank.groups[scale, 0]]
+
+    sums = [batch.once(key(scale), partial(compute, scale)) for scale in range(len(reaches))]
+    return torch.cat(sums, dim=1).view(len(batch), -1, 2)[:, bank.members]

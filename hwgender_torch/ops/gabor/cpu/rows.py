@@ -83,11 +83,11 @@ def read_strip(tile: np.ndarray, left: int, margin: int, strip: Any) -> bool:
 
 @step(_nrt=False)
 def filter_rows(strip: Any, bank: Any, one: int, two: int, planes: np.ndarray) -> None:
-    """Fill the two `planes` with two groups' responses, as far out as the groups reach."""
-    (counts, places, values, _), (passes, reaches, responses) = strip, bank
-    margin, reach = passes.shape[1] - 1, max(reaches[one], reaches[two])
+    """Fill the two `planes` with two groups' responses."""
+    (counts, places, values, _), (passes, responses) = strip, bank
+    margin = passes.shape[1] - 1
     first, second, length = passes[one], passes[two], responses.shape[2]
-    for index in range(margin - reach, len(counts) - margin + reach):
+    for index in range(len(counts)):
         cosine_one = sine_one = cosine_two = sine_two = zeros()
         if counts[index] < places.shape[1]:
             for k in range(counts[index]):
@@ -99,7 +99,7 @@ def filter_rows(strip: Any, bank: Any, one: int, two: int, planes: np.ndarray) -
                 sine_two += simd.load(responses, (2 * two + 1) * length + at, LANES) * height
         else:
             centre = index * values.shape[1] + margin
-            for k in range(reach + 1):
+            for k in range(margin + 1):
                 simd.keep_rolled()
                 after = simd.load(values, centre + k, LANES)
                 before = simd.load(values, centre - k, LANES)
