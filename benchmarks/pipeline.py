@@ -21,7 +21,7 @@ from hwgender_torch.data.decode import read_page
 from hwgender_torch.data.files import find_files
 from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.engine.describe import describe_files
-from hwgender_torch.features import MLBP
+from hwgender_torch.features import MLBP, Descriptor
 
 HWGENDER = Path(sys.executable).with_name("hwgender")
 
@@ -60,6 +60,25 @@ def from_files(paths: list[Path]) -> None:
         [name, f"{rate:.1f}", f"{rate * time / len(theirs):.0f}x"] for name, rate in rates.items()
     )
     print_table("Files to MLBP features, cache off", ["Route", "Pages/s", "Speed-up"], rows)
+
+
+class _Elsewhere(Descriptor):
+    """Stands in for a GPU: the pixels must reach the main process, which spends nothing on them."""
+
+    def describe_exactly(self, given: Any) -> torch.Tensor:
+        return torch.zeros(len(given), 1)
+
+
+def host_time(paths: list[Path]) -> None:
+    """The main process's time bounds that under its GIL, the only one that all pages wait for."""
+    files = [file for path in paths for file in find_files(path)] * 4
+    cpu, before = torch.device("cpu"), os.times()
+    deque(describe_files(files, Preprocessor(), _Elsewhere(), cpu, fingerprints=True), 0)
+    spent = np.subtract(os.times(), before) * 1e3 / len(files)
+    main, workers = spent[:2].sum(), spent[2:4].sum()
+    row = [f"{workers:.2f}", f"{main:.2f}", f"{main / (main + workers):.1%}"]
+    header = ["Workers", "Main process", "Its share"]
+    print_table("CPU milliseconds a page, when the main process needs the pixels", header, [row])
 
 
 def cleaning(paths: list[Path]) -> None:

@@ -132,6 +132,8 @@ def _by_key(**settings: Any) -> Spec:
     settings |= {f"data.{key}": value for key, value in settings.pop("data", {}).items()}
     given = {key: value for key, value in settings.items() if value is not None or key != "root"}
     given = {keys.get(key, key.replace("__", ".")): value for key, value in given.items()}
+    if hasattr(given.get("data.labels"), "to_csv"):
+        raise InputError("labels must be a file: save the table with to_csv, and give its path")
     return {key: as_file(own) if key == "data.features" else own for key, own in given.items()}
 
 

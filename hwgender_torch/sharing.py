@@ -1,12 +1,18 @@
 """Work that is wanted several times and done once."""
 
+import pickle
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import wraps
 from time import perf_counter
-from typing import Any, TypeVar
+from types import SimpleNamespace
+from typing import Any, ParamSpec, TypeVar
 
+import xxhash
+
+Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 
@@ -43,6 +49,18 @@ class Sharing:
             start = perf_counter()
             held.values[key] = compute(), perf_counter() - start
         return held.values[key][0]
+
+    def by_content(self, function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+        """A decorator for a function that depends only on the values of its arguments."""
+
+        @wraps(function)
+        def sharing(*arguments: Arguments.args, **named: Arguments.kwargs) -> Value:
+            digest = xxhash.xxh3_128()
+            if self._held.get() is not None:
+                pickle.dump((arguments, named), SimpleNamespace(write=digest.update))
+            return self.once((function, digest.digest()), lambda: function(*arguments, **named))
+
+        return sharing
 
     def get(self, key: Hashable) -> Any:
         """The value under this key, or None."""

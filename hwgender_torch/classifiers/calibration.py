@@ -26,6 +26,8 @@ def calibrate(scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None = No
     doubt = 1 / (np.bincount(y, weights)[y] + 2)
     targets = np.repeat(doubt[:, None] / (classes - 1), classes, axis=1)
     targets[np.arange(rows), y] = 1 - doubt
+    # NumPy sums over a few classes far sooner if each is contiguous.
+    scores, targets = np.asfortranarray(scores), np.asfortranarray(targets)
 
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         log_probabilities = log_softmax(parameters[0] * scores + parameters[1:])

@@ -117,7 +117,8 @@ def _sweep(request: Request, launch: Launcher) -> bool:
         print(comparison)
     if failed := sum(bool(job.failure) for job in request.jobs):
         total = len(request.jobs)
-        log.error("%d of %d jobs did not finish. Run again to retry only those.", failed, total)
+        again = f"Run again with output_dir={request.folder} to retry only those."
+        log.error("%d of %d jobs did not finish. %s", failed, total, again)
     return bool(failed)
 
 

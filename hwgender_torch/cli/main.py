@@ -88,6 +88,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Importing torch makes a million objects. Scanning them again and again costs a second.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        # After each product, OpenBLAS's threads would spin on the cores that ours need.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     show_messages()
     arguments = sys.argv[1:] if argv is None else argv
     os.environ[COMMAND_VARIABLE] = shlex.join(["hwgender", *arguments])

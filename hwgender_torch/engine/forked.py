@@ -5,6 +5,7 @@ A fork starts at once, with every module imported and every kernel loaded.
 
 import ctypes
 import gc
+import logging
 import os
 import pickle
 import signal
@@ -95,6 +96,7 @@ def _serve(work: Work, own: socket.socket) -> NoReturn:
     try:
         gc.freeze()  # Collecting the parent's objects would copy its memory, or touch its GPU.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        logging.disable(logging.INFO)  # The parent says what is going on.
         _let_go_of_files(keep=own.fileno())
         _keep_freed_memory()
         torch.set_num_threads(1)

@@ -1,7 +1,7 @@
 """The two ways from files to described pages: on threads, or on forked processes."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
@@ -15,6 +15,8 @@ from hwgender_torch.engine.page_reader import PageReader
 from hwgender_torch.engine.read_ahead import ReadAhead
 from hwgender_torch.engine.sources import Source, load
 from hwgender_torch.errors import InputError
+from hwgender_torch.ops.probe_page import probe_page
+from hwgender_torch.ops.runtime.jit import is_first_run
 from hwgender_torch.parts.outside_code import is_ours
 from hwgender_torch.wording import listed
 
@@ -47,11 +49,11 @@ class Routes:
 
     def batches(self) -> Batches:
         """Threads go first, until some page is not cached: the forks then inherit its kernels."""
-        rest, first = range(len(self.files)), 2 * self.threads
-        may_fork = self.threads > 1 and all(
-            is_ours(type(s)) for s in self.reader.preprocessor.chain
-        )
-        is_warm = False
+        rest, first, is_warm = range(len(self.files)), 2 * self.threads, False
+        is_ours_alone = all(is_ours(type(step)) for step in self.reader.preprocessor.chain)
+        may_fork = torch.get_num_threads() > 1 and is_ours_alone and can_fork()
+        if may_fork and is_first_run():
+            self._compile_side_by_side()
         while may_fork and len(rest) >= MIN_FORKED_FILES and can_fork():
             if is_warm:
                 with forked(self._work, self.threads) as workers:
@@ -64,6 +66,20 @@ class Routes:
                     yield batch
             rest, first = rest[first:], min(2 * first, _MAX_BATCH_PAGES)
         yield from self._on_threads(rest)
+
+    def _compile_side_by_side(self) -> None:
+        """A worker compiles the descriptors' kernels to disk, and this process the cleaning's."""
+
+        def work(_: object) -> Iterator[bool]:
+            yield True
+            for runner in (own for own in self.runners if own.suits_workers):
+                for descriptor in runner.descriptors.values():
+                    descriptor([probe_page(min_size=descriptor.min_size)])
+
+        with forked(work, 1) as workers, suppress(WorkerDiedError):
+            for worker in workers:
+                for _ in worker("begin"):
+                    list(self.reader.pages(Loaded("probe", probe_page())))
 
     def _on_threads(self, indices: range) -> Batches:
         streams = (self._pages_here(index) for index in indices)

@@ -94,8 +94,9 @@ class Paired:
 
         estimate = estimate_accuracy(picked, units, self.repeats, self.classes)
         sentences = [
-            f"The best {IN_WORDS[self.score]} of {len(correct)}, {weighted.sum(axis=1).max():.1%}, "
-            "is optimistic. Choosing the winner without the pages that it is scored on gives "
+            f"The best {IN_WORDS[self.score]} of these {len(correct)} methods, "
+            f"{weighted.sum(axis=1).max():.1%}, is optimistic. Choosing the winner without the "
+            "pages that it is scored on gives "
             f"{estimate.value:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%}).",
             "The folds are not nested, so a small bias can remain." * self.has_folds,
             self.note,

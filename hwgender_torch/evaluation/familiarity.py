@@ -11,6 +11,7 @@ import numpy as np
 
 from hwgender_torch.classifiers.decision import Arrays, signed_roots
 from hwgender_torch.evaluation.look import turned
+from hwgender_torch.sharing import IN_SWEEP
 from hwgender_torch.status import OK, TOO_LITTLE_TEXT, UNFAMILIAR, UPSIDE_DOWN
 
 # The share of held-out writers' pages that each of the two limits may refuse, at most.
@@ -104,6 +105,7 @@ def _roots(rows: np.ndarray, are_looks: bool) -> np.ndarray:
     return signed_roots(values.astype(float))
 
 
+@IN_SWEEP.by_content
 def _held_out(values: np.ndarray, folds: np.ndarray, are_looks: bool) -> np.ndarray:
     scores = np.empty((2, len(values)))
     for fold in np.unique(folds):

@@ -135,6 +135,7 @@ def _is_built_in(target: str) -> bool:
     return target in REGISTRY
 
 
+@cache
 def _import_built_in(package: str, name: str) -> None:
     """A built-in part's name is also its module's."""
     if package.startswith("hwgender_torch.") and all(map(str.isidentifier, package.split("."))):

@@ -135,12 +135,14 @@ def _of_ready_made(
     rows = load_feature_rows(data, descriptor.feature_names if descriptor else None)
     if check:
         check(rows.corpus)
-    paths = rows.corpus.table["path"]
+    paths, writers = rows.corpus.table["path"], rows.corpus.table["writer"].fillna("").astype(str)
+    places = writers + "/" + writers.groupby(writers).cumcount().astype(str)
     pages = rows.corpus.table.assign(
         page=paths.groupby(paths).cumcount() + 1,
         status=OK,
         broken=False,
         digest=[*map(_row_digest, paths, rows.values)],
+        place=[xxhash.xxh3_128_hexdigest(place.encode()) for place in places],
         height=0,
         width=0,
         fingerprint=None,

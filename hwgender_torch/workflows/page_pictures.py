@@ -1,6 +1,6 @@
 """The pages that a run's report shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +12,8 @@ import torch
 from hwgender_torch.data.decode import decode_pages
 from hwgender_torch.data.files import PageFile
 from hwgender_torch.errors import InputError, UnusablePageError
+from hwgender_torch.evaluation.leaks.checks import SEEN_PAGE, SEEN_WRITER
+from hwgender_torch.sharing import IN_SWEEP
 from hwgender_torch.status import OK, UNLABELLED
 from hwgender_torch.wording import counted, listed
 from hwgender_torch.workflows.model import Model
@@ -51,13 +53,30 @@ def _read(files: Files, page: Listed, model: Model | None = None) -> list[np.nda
     return forms
 
 
+def _shared(
+    files: Files, page: Listed, model: Model, draw: Callable[[list[np.ndarray]], Any]
+) -> Any:
+    """`draw` of the page's forms, which a sweep's jobs would each read and clean again."""
+    key = draw, files.get(page.path), page.page, repr(model.preprocessor.identity)
+    return IN_SWEEP.once(key, lambda: draw(_read(files, page, model)))
+
+
+def _one_above_the_other(forms: list[np.ndarray]) -> np.ndarray | None:
+    return np.vstack([_framed(_fitted(form), _WIDTH) for form in forms]) if forms else None
+
+
+def _strips(forms: list[np.ndarray]) -> list[np.ndarray]:
+    return [_framed(_middle(cleaned, *_STRIP), _STRIP[1]) for cleaned in forms[1:]]
+
+
 def cleaning_pictures(files: Files, pages: Sequence[Listed], model: Model) -> dict[str, Pictures]:
-    """A few pages above their cleaned forms, and a few of each status."""
+    """A few pages above their cleaned forms, and a few of each status that a picture explains."""
     by_status: dict[str, list[Listed]] = {}
     for page in pages:
         by_status.setdefault(page.status, []).append(page)
     usable = by_status.pop(OK, [])
-    by_status.pop(UNLABELLED, None)
+    for status in (UNLABELLED, SEEN_PAGE, SEEN_WRITER):
+        by_status.pop(status, None)
     in_turn = (page for turn in zip_longest(*by_status.values()) for page in turn if page)
     chosen = {
         "cleaned": {page.name: page for page in usable[:: -(-len(usable) // _CLEANED) or 1]},
@@ -65,9 +84,9 @@ def cleaning_pictures(files: Files, pages: Sequence[Listed], model: Model) -> di
     }
     return {
         kind: {
-            title: np.vstack([_framed(_fitted(form), _WIDTH) for form in forms])
+            title: picture
             for title, page in titled.items()
-            if (forms := _read(files, page, model))
+            if (picture := _shared(files, page, model, _one_above_the_other)) is not None
         }
         for kind, titled in chosen.items()
     }
@@ -110,9 +129,9 @@ def hand_pictures(files: Files, pages: "pd.DataFrame", model: Model) -> Pictures
         own = pages[pages["hand"] == hand]
         shown = own.iloc[np.unique(np.linspace(0, count - 1, _PAGES_A_HAND).astype(int))]
         strips = [
-            _framed(_middle(cleaned, *_STRIP), _STRIP[1])
+            strip
             for page in shown.itertuples()
-            for cleaned in _read(files, Listed(page.path, page.page, page.status), model)[1:]
+            for strip in _shared(files, Listed(page.path, page.page, page.status), model, _strips)
         ]
         if strips:
             title = f"{hand}, {counted(count, 'page')}: {listed(shown['path'])}"

@@ -144,3 +144,11 @@ def test_a_spreadsheets_table_is_read(tmp_path):
 def test_settings_for_pages_are_refused(contest, setting):
     with pytest.raises(hw.InputError, match=r"has no effect beside data\.features"):
         hw.train(data__features=contest / "train.csv", **setting)
+
+
+def test_two_tables_of_the_same_pages_are_paired(contest):
+    weak = rows_of(range(1, 41), cue=0.0)
+    given = {"labels": contest / "train_answers.csv", "classifier": "ridge"}
+    runs = [hw.train(features=table, **given) for table in (rows_of(range(1, 41)), weak)]
+    assert runs[0].metrics["pairing"] == runs[1].metrics["pairing"]
+    assert hw.compare(*runs).are_all_paired

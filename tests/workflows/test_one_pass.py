@@ -37,6 +37,7 @@ def forks(monkeypatch):
     """Two workers for any number of files. Gives the ids of those that have been started."""
     started, fork, threads = [], os.fork, torch.get_num_threads()
     monkeypatch.setattr(routes, "MIN_FORKED_FILES", 1)
+    monkeypatch.setattr(routes, "is_first_run", lambda: False)
     monkeypatch.setattr(os, "fork", lambda: started.append(fork()) or started[-1])
     torch.set_num_threads(2)
     yield started
@@ -157,6 +158,14 @@ def test_a_workers_failure_names_the_file(files, forks, monkeypatch, fault, erro
     monkeypatch.setattr(page_reader, "decode_pages", failing)
     with pytest.raises(error, match=message):
         list(describe_files(files, Preprocessor(), lbp(), CPU))
+
+
+@on_linux
+def test_a_first_run_compiles_in_a_worker_too(forks, monkeypatch):
+    monkeypatch.setattr(routes, "is_first_run", lambda: True)
+    (record,) = describe_files([page(0)], Preprocessor(), lbp(), CPU)
+    np.testing.assert_array_equal(record.features, expected(0))
+    assert len(forks) == 1
 
 
 @on_linux

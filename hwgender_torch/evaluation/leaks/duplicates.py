@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from hwgender_torch.data.fingerprint import SIDE
+from hwgender_torch.sharing import IN_SWEEP
 
 CODE_SIDE = 16
 MIN_LIKENESS = 0.6
@@ -21,6 +22,7 @@ MAX_COPIES = 16
 BLOCK_ROWS = 256
 
 
+@IN_SWEEP.by_content
 def find_duplicates(
     fingerprints: Sequence[bytes], others: Sequence[bytes] | None = None
 ) -> list[tuple[int, int]]:

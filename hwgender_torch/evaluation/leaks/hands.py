@@ -13,6 +13,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from hwgender_torch.evaluation.leaks.hand_space import HandSpace, evidence
+from hwgender_torch.sharing import IN_SWEEP
 
 # Hands whose mean cosine is at least this form a circle, of at most this share of the pages.
 _CIRCLE_COSINE, _CIRCLE_SHARE = 0.15, 1 / 8
@@ -39,6 +40,7 @@ def enough_evidence(pages: int) -> float:
     return math.log(pages) - 1
 
 
+@IN_SWEEP.by_content
 def find_hands(signatures: np.ndarray) -> Hands:
     space, count = HandSpace.of(signatures), len(signatures)
     # Lower than for one pair, since a hand is judged by the mean over all its pairs.

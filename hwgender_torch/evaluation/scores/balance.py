@@ -46,6 +46,8 @@ def balance_notes(scores: Scores, decides_balanced: bool) -> list[str]:
         notes.append(
             f"The model's accuracy does not clearly beat the {scores['majority']:.1%} of always "
             f"answering the commonest class, {commonest}."
+            + " Its balanced accuracy does beat guessing, and is the fairer test."
+            * (is_unequal and beats_chance(scores, BALANCED))
         )
     if is_unequal and not beats_chance(scores, BALANCED):
         notes.append("The model's balanced accuracy is not clearly above guessing.")

@@ -88,8 +88,10 @@ def measure(
 
 
 def _prediction_rows(plan: Plan, probabilities: np.ndarray) -> pd.DataFrame:
+    # Two tables of the same pages have other values, so their rows pair by their places.
+    digests = plan.pages.get("place", plan.pages["digest"])
     pages, columns = (
-        plan.pages.assign(hand=hand_names(plan.pages)),
+        plan.pages.assign(hand=hand_names(plan.pages), digest=digests),
         probability_columns(plan.classes),
     )
 

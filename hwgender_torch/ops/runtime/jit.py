@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 _SOURCES = b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
 _STAMP = xxhash.xxh32_hexdigest(_SOURCES)
 _njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
+_CACHED_KERNELS: list[Any] = []
 
 
 class _Announcer(event.Listener):
@@ -68,7 +69,15 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled = _njit(nogil=True)(function)
     with suppress(RuntimeError):  # No writable folder at all: compile in every process.
         compiled._cache = _Cache(function)
+        _CACHED_KERNELS.append(compiled)
     return compiled
+
+
+def is_first_run() -> bool:
+    """Whether machine code can be kept between runs, and none has been yet."""
+    return bool(_CACHED_KERNELS) and not any(
+        own.signatures or own._cache._cache_file._load_index() for own in _CACHED_KERNELS
+    )
 
 
 def step(**options: Any) -> Any:
