@@ -8,7 +8,7 @@ from benchmarks import descriptors, gpu, interfaces, pipeline
 from benchmarks.measure import CORES, print_machine
 from benchmarks.workloads import source_files, workloads
 
-CPU_SECTIONS = ["peers", "variants", "grids", "files", "cleaning", "start"]
+CPU_SECTIONS = ["peers", "variants", "grids", "files", "cleaning", "host", "start"]
 
 
 def main() -> None:
@@ -36,6 +36,7 @@ def main() -> None:
             "grids": lambda: descriptors.grids(pages),
             "files": lambda: pipeline.from_files(paths),
             "cleaning": lambda: pipeline.cleaning(sample),
+            "host": lambda: pipeline.host_time(paths),
             "start": lambda: pipeline.start_up(sample[0], Path(folder)),
             "interfaces": lambda: interfaces.benchmark(paths, Path(folder), arguments.features),
             "gpu": lambda: gpu.benchmark(pages, paths),

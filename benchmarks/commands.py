@@ -21,7 +21,7 @@ WORD = (128, 256)
 
 
 def write_samples(pages: list[Path], scratch: Path) -> None:
-    """Ten word-sized crops of each of 400 pages, and 60 pages whole."""
+    """Ten word-sized crops of each of 400 pages, and 20 pages whole."""
     for name in ("words", "few"):
         (scratch / name).mkdir()
     for number, path in enumerate(pages[:400]):
@@ -29,7 +29,7 @@ def write_samples(pages: list[Path], scratch: Path) -> None:
         for top, left in product((20, 150), range(100, 1300, WORD[1])):
             word = page[top : top + WORD[0], left : left + WORD[1]]
             cv2.imwrite(str(scratch / "words" / f"{number}_{top}_{left}.jpg"), word)
-    for path in pages[:60]:
+    for path in pages[:20]:
         (scratch / "few" / path.name).write_bytes(path.read_bytes())
 
 
@@ -56,7 +56,7 @@ def main() -> None:
             "`experiment=radii`": [*train, "experiment=radii"],
             "`experiment=gabor_scales`": [*train, "experiment=gabor_scales"],
             "`extract`, 4,000 word-sized files": ["extract", f"data.root={scratch}/words"],
-            "`extract features=resnet18`, 60 pages": [*few, "features=resnet18"],
+            "`extract features=resnet18`, 20 pages": [*few, "features=resnet18"],
         }
         for program in (HWGENDER, given.other):  # Compiles the kernels.
             timed(program, [*few, "features=[mlbp,gabor,hinge]"], scratch)

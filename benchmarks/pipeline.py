@@ -70,14 +70,15 @@ class _Elsewhere(Descriptor):
 
 
 def host_time(paths: list[Path]) -> None:
-    """The main process's time bounds that under its GIL, the only one that all pages wait for."""
+    """All pages wait for one GIL, that of the main process. Its own code's time bounds that."""
     files = [file for path in paths for file in find_files(path)] * 4
-    cpu, before = torch.device("cpu"), os.times()
-    deque(describe_files(files, Preprocessor(), _Elsewhere(), cpu, fingerprints=True), 0)
-    spent = np.subtract(os.times(), before) * 1e3 / len(files)
-    main, workers = spent[:2].sum(), spent[2:4].sum()
-    row = [f"{workers:.2f}", f"{main:.2f}", f"{main / (main + workers):.1%}"]
-    header = ["Workers", "Main process", "Its share"]
+    for own in files[:4], files:  # The first loads the kernels.
+        cpu, before = torch.device("cpu"), os.times()
+        deque(describe_files(own, Preprocessor(), _Elsewhere(), cpu, fingerprints=True), 0)
+    user, system, *workers = np.subtract(os.times(), before)[:4] * 1e3 / len(files)
+    spent = {"Workers": sum(workers), "Main process": user, "Its system calls": system}
+    header = [*spent]
+    row = [f"{own:.2f} ({own / sum(spent.values()):.1%})" for own in spent.values()]
     print_table("CPU milliseconds a page, when the main process needs the pixels", header, [row])
 
 

@@ -17,16 +17,27 @@ def banding(x: np.ndarray, y: np.ndarray, degrees: np.ndarray, band: float) -> n
     """For each direction, how much the numbers of points in nearby bands along it differ."""
     counts = np.zeros((len(degrees), 2 * int((x + y).max() / band) + 8), np.int32)
     angles = np.radians(degrees)
-    _count_bands(x.copy(), y.copy(), -np.sin(angles) / band, np.cos(angles) / band, counts)
+    across, down = -np.sin(angles) / band, np.cos(angles) / band
+    _count_bands(x.copy(), y.copy(), across, down, np.empty(len(x), np.int32), counts)
     return np.square(counts[:, 2:] - counts[:, :-2]).sum(axis=1)
 
 
 @kernel
 def _count_bands(
-    x: np.ndarray, y: np.ndarray, across: np.ndarray, down: np.ndarray, counts: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    across: np.ndarray,
+    down: np.ndarray,
+    bands: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
-    middle = counts.shape[1] // 2
-    # Neighbouring points share a band, so with the loops the other way round they would wait.
-    for i in range(len(x)):
-        for k in range(len(counts)):
-            counts[k, np.uint32(x[i] * across[k] + y[i] * down[k] + middle)] += 1
+    middle, quarter = counts.shape[1] // 2, len(x) // 4
+    for k in range(len(counts)):
+        for i in range(len(x)):
+            bands[i] = np.int32(x[i] * across[k] + y[i] * down[k] + middle)
+        # Neighbouring points share a band, and one after the other they would wait for its count.
+        for i in range(quarter):
+            for part in range(4):
+                counts[k, np.uint32(bands[np.uint64(part * quarter + i)])] += 1
+        for i in range(4 * quarter, len(x)):
+            counts[k, bands[i]] += 1
