@@ -1,7 +1,7 @@
 """Work that is wanted several times and done once."""
 
 import pickle
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -41,14 +41,27 @@ class Sharing:
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """`compute()`, unless it has run under this key."""
-        if (held := self._held.get()) is None:
-            return compute()
-        if key in held.values:
-            held.spared_seconds.append(held.values[key][1])
-        else:
-            start = perf_counter()
-            held.values[key] = compute(), perf_counter() - start
-        return held.values[key][0]
+        return self.each_once([key], lambda _: [compute()])[0]
+
+    def each_once(
+        self,
+        keys: Sequence[Hashable],
+        compute: Callable[[list[int]], Iterable[Value]],
+        cores: float = 1.0,
+    ) -> list[Value]:
+        """A value for each key. `compute` gives the missing ones together, from their indices.
+
+        `cores` is the share of the cores that it runs on.
+        """
+        held, start = self._held.get() or Held(), perf_counter()
+        missing = [index for index, key in enumerate(keys) if key not in held.values]
+        held.spared_seconds += [held.values[key][1] for key in keys if key in held.values]
+        if missing:
+            values = list(compute(missing))
+            seconds = (perf_counter() - start) * cores / len(missing)
+            for index, value in zip(missing, values, strict=True):
+                held.values[keys[index]] = value, seconds
+        return [held.values[key][0] for key in keys]
 
     def by_content(self, function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
         """A decorator for a function that depends only on the values of its arguments."""

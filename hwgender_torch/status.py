@@ -9,6 +9,8 @@ UPSIDE_DOWN = "upside down"
 UNFAMILIAR = "unlike the training pages"
 TOO_LITTLE_TEXT = "too little text"
 UNLABELLED = "unlabelled"
+SEEN_PAGE = "seen page"
+SEEN_WRITER = "seen writer"
 
 _TURN = "Turn them upright."
 # What a user can do about the pages with a status.

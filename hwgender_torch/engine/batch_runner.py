@@ -57,8 +57,9 @@ class BatchRunner:
         self.descriptors = {number: own.to(device).eval() for number, own in descriptors.items()}
         self.device = device
         self.suits_workers = all(suits_workers(own, device) for own in descriptors.values())
-        # Pages are known by their addresses, and a user's descriptor may change one in place.
-        self._shares = len(descriptors) > 1 and all(map(_is_all_ours, descriptors.values()))
+        # Pages are known by their addresses, and a user's code may write to its own copy between
+        # two calls. On a GPU, the time that sharing spares could not be measured.
+        self._shares = len(descriptors) > 1 and self.suits_workers
         if device.type == "cuda":
             pixels = torch.cuda.mem_get_info(device)[0] // _GPU_BYTES_PER_PIXEL
             self._copy_stream = torch.cuda.Stream(device)
@@ -82,9 +83,9 @@ class BatchRunner:
         _collect(pending)
         yield previous
 
-    def describe(self, batch: list[Page], beside: int) -> None:
-        """At once, in one of `beside` processes. Times are as if they had shared the batch."""
-        _collect(self._start(batch), 1 / beside)
+    def describe(self, batch: list[Page], workers: int) -> None:
+        """For one of several workers. Times are as if all of them had shared the batch."""
+        _collect(self._start(batch), 1 / workers)
 
     def _start(self, batch: list[Page]) -> list[_Launch]:
         pages = [page for page in batch if not page.wanted.isdisjoint(self.descriptors)]
@@ -125,6 +126,7 @@ class BatchRunner:
             IN_BATCH.scope(self._shares) as shared,
         ):
             tensors = self._upload(tensors) if on_gpu else tensors
+            uploading = perf_counter() - start
             for number, descriptor in self.descriptors.items():
                 if not (at := [i for i, page in enumerate(pages) if number in page.wanted]):
                     continue
@@ -132,7 +134,7 @@ class BatchRunner:
                 arrived = torch.cuda.current_stream().record_event() if on_gpu else None
                 times = perf_counter() - start, sum(shared.spared_seconds)
                 launches.append(_Launch(number, [pages[i] for i in at], features, arrived, *times))
-                shared.spared_seconds.clear()
+                shared.spared_seconds = [uploading]
                 start = perf_counter()
         return launches
 

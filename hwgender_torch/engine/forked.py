@@ -46,9 +46,14 @@ class Worker:
     def __init__(self, work: Work) -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            self._process = os.fork()
-            if self._process == 0:
-                _serve(work, theirs)
+            threads = cv2.getNumThreads()
+            cv2.setNumThreads(1)  # A fork would inherit OpenCV's pool without its threads.
+            try:
+                if not (process := os.fork()):
+                    _serve(work, theirs)
+            finally:
+                cv2.setNumThreads(threads)
+            self._process = process
             self._stream = ours.makefile("rwb")
 
     def __call__(self, request: Any) -> Iterator[Any]:
@@ -74,12 +79,8 @@ def forked(work: Work, count: int) -> Iterator[list[Worker]]:
     """Up to `count` workers: fewer if the system has no room for more."""
     workers: list[Worker] = []
     try:
-        # A fork would inherit OpenCV's pool without its threads.
-        threads = cv2.getNumThreads()
-        cv2.setNumThreads(1)
         with suppress(OSError):
             workers.extend(Worker(work) for _ in range(count))
-        cv2.setNumThreads(threads)
         yield workers
     finally:
         for worker in workers:

@@ -41,8 +41,8 @@ class PageReader:
             if number == 1:
                 raise BrokenFileError("holds no pages")
         except BrokenFileError as error:
-            record = PageRecord(file.name, number, str(error), True, None, file.digest, file.stamp)
-            yield Page([replace(record) for _ in self.min_sizes])
+            record = PageRecord(file.name, number, str(error), digest=file.digest, stamp=file.stamp)
+            yield Page([replace(record, broken=True) for _ in self.min_sizes])
         except Exception as error:
             error.add_note(f"while reading page {number} of {file.name}")
             raise

@@ -1,6 +1,6 @@
 """Running many lazy streams on threads, with their items in order and in bounded memory."""
 
-import sys
+import atexit
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -53,14 +53,16 @@ class ReadAhead(Generic[Item]):
     def __iter__(self) -> Generator[list[Item], None, None]:
         for thread in self._threads:
             thread.start()
+        # Later than this, the threads of a stream that was left unfinished are frozen mid-call.
+        atexit.register(self._stop)
         try:
             while self._lanes_remain():
                 if batch := self._take():
                     yield batch
                 del batch  # Otherwise it stays in memory while the next one fills.
         finally:
-            if not sys.is_finalizing():  # By then the threads are frozen.
-                self._stop()
+            self._stop()
+            atexit.unregister(self._stop)
 
     def _stop(self) -> None:
         with self._lock:

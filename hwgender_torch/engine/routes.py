@@ -32,7 +32,7 @@ MIN_FORKED_FILES = 100
 # Bounds a batch of tiny or cached pages, whose features may outweigh their pixels.
 _MAX_BATCH_PAGES = 256
 # A worker takes this many files in a row, or fewer if their pixels must wait for another runner.
-_LANE_FILES, _LANE_FILES_WITH_PIXELS = 32, 4
+_RUN_FILES, _RUN_FILES_WITH_PIXELS = 32, 4
 # It is sent about this many bytes at once, and describes as many pixels as stay in its cache.
 _REQUEST_BYTES, _WORKER_PIXELS = 2**20, 2**21
 
@@ -48,24 +48,28 @@ class Routes:
         self.threads = max(1, min(torch.get_num_threads(), _MAX_THREADS, len(self.files)))
 
     def batches(self) -> Batches:
-        """Threads go first, until some page is not cached: the forks then inherit its kernels."""
-        rest, first, is_warm = range(len(self.files)), 2 * self.threads, False
+        rest = range(len(self.files))
         is_ours_alone = all(is_ours(type(step)) for step in self.reader.preprocessor.chain)
         may_fork = torch.get_num_threads() > 1 and is_ours_alone and can_fork()
         if may_fork and is_first_run():
             self._compile_side_by_side()
-        while may_fork and len(rest) >= MIN_FORKED_FILES and can_fork():
-            if is_warm:
-                with forked(self._work, self.threads) as workers:
-                    if workers:
-                        return (yield from self._on_workers(rest, workers))
-                break
-            with closing(self._on_threads(rest[:first])) as batches:
+        if may_fork:
+            rest = yield from self._warm_up(rest)
+        # The caller has run meanwhile, and may have begun another stream.
+        count = self.threads if may_fork and len(rest) >= MIN_FORKED_FILES and can_fork() else 0
+        with forked(self._work, count) as workers:
+            yield from self._on_workers(rest, workers) if workers else self._on_threads(rest)
+
+    def _warm_up(self, rest: range) -> Generator[list[Page], None, range]:
+        """Threads go first, until some page is not cached: the forks then inherit its kernels."""
+        count, is_warm = 2 * self.threads, False
+        while len(rest) >= MIN_FORKED_FILES and not is_warm:
+            with closing(self._on_threads(rest[:count])) as batches:
                 for batch in batches:
                     is_warm |= any(page.computing_seconds for page in batch)
                     yield batch
-            rest, first = rest[first:], min(2 * first, _MAX_BATCH_PAGES)
-        yield from self._on_threads(rest)
+            rest, count = rest[count:], min(2 * count, _MAX_BATCH_PAGES)
+        return rest
 
     def _compile_side_by_side(self) -> None:
         """A worker compiles the descriptors' kernels to disk, and this process the cleaning's."""
@@ -93,7 +97,7 @@ class Routes:
         for worker in workers:
             idle.put(worker)
 
-        def lane(own: range) -> Iterator[Page]:
+        def pages_of(own: range) -> Iterator[Page]:
             worker = idle.get()
             files = (load(self.files[index], index, self.caches) for index in own)
             for request in _grouped(files, lambda file: file.size, _REQUEST_BYTES):
@@ -101,8 +105,10 @@ class Routes:
             idle.put(worker)
 
         left = [runner for runner in self.runners if not runner.suits_workers]
-        longest = _LANE_FILES_WITH_PIXELS if left else _LANE_FILES
-        return _through(left, map(lane, _lanes(indices, longest, len(workers))), len(workers))
+        longest = _RUN_FILES_WITH_PIXELS if left else _RUN_FILES
+        if any(getattr(file, "needs_order", False) for file in self.files):
+            longest = 1
+        return _through(left, map(pages_of, _runs(indices, longest, len(workers))), len(workers))
 
     def _pages_from(self, worker: Worker, request: list[Loaded]) -> Iterator[Page]:
         if all(file.content is None for file in request):
@@ -124,7 +130,7 @@ class Routes:
         for batch in _grouped(pages, lambda page: page.size, _WORKER_PIXELS):
             for runner in self.runners:
                 if runner.suits_workers:
-                    runner.describe(batch, beside=self.threads)
+                    runner.describe(batch, workers=self.threads)
             yield batch
 
 
@@ -132,14 +138,19 @@ def _through(
     runners: list[BatchRunner], streams: Iterable[Iterator[Page]], threads: int
 ) -> Batches:
     """The streams' pages in order, described by the runners."""
-    if runners:
-        weight = max(runner.batch_pixels for runner in runners)
-        # On the CPU, reading waits, so that descriptors are timed with the cores to themselves.
-        room = weight * (3 if any(runner.device.type == "cuda" for runner in runners) else 1)
-        least = weight // _MAX_BATCH_PAGES
-    else:
-        weight, room, least = _LANE_FILES, 4 * threads * _LANE_FILES, 1
-    ahead = ReadAhead(streams, lambda page: max(page.size, least), weight, room, threads)
+    batch_pixels = max((runner.batch_pixels for runner in runners), default=_WORKER_PIXELS)
+    if not runners:
+        room = 4 * threads * batch_pixels
+    elif any(runner.device.type == "cuda" for runner in runners):
+        room = 3 * batch_pixels
+    else:  # Reading then waits, so that descriptors are timed with the cores to themselves.
+        room = batch_pixels
+
+    def weigh(page: Page) -> int:
+        rows = sum(getattr(record.features, "size", 0) for record in page.records)
+        return max(page.size + rows, batch_pixels // _MAX_BATCH_PAGES)
+
+    ahead = ReadAhead(streams, weigh, batch_pixels if runners else batch_pixels // 8, room, threads)
     with closing(iter(ahead)) as read:
         batches: Iterable[list[Page]] = read
         for runner in runners:
@@ -147,7 +158,7 @@ def _through(
         yield from batches
 
 
-def _lanes(indices: range, longest: int, workers: int) -> Iterator[range]:
+def _runs(indices: range, longest: int, workers: int) -> Iterator[range]:
     """Shorter toward the end, so that the workers finish together."""
     while indices:
         length = max(1, min(longest, len(indices) // (2 * workers)))

@@ -165,7 +165,8 @@ def saving_in_parts(
 
     try:
         yield add
-        files += [newest] * bool(newest)
+        if newest:
+            files.append(newest)
     finally:
         if files:
             save(files)

@@ -16,7 +16,7 @@ from hwgender_torch.features.base import Descriptor, build_descriptor
 from hwgender_torch.parts.outside_code import import_plugins
 from hwgender_torch.storage.manifest import read_manifest
 from hwgender_torch.wording import counted
-from hwgender_torch.workflows.corpus_records import CorpusRecords
+from hwgender_torch.workflows.corpus_records import CorpusRecords, key_of, pieces_of
 from hwgender_torch.workflows.job import Job
 from hwgender_torch.workflows.page_traits import trait_descriptors
 
@@ -35,7 +35,7 @@ def describe_ahead(jobs: Sequence[Job], in_memory: bool = True) -> None:
         config = job.config
         cleaning = build_preprocessor(config.preprocess).identity
         groups[repr([config.data, cleaning, config.device, config.cache_dir])].append(config)
-    room = _MEMORY_BYTES // max(1, len(groups)) * in_memory
+    room = _MEMORY_BYTES // max(1, len(groups)) if in_memory else 0
     for configs in (group for group in groups.values() if len(group) > 1):
         try:
             _describe(configs, room)
@@ -59,17 +59,16 @@ def _describe(configs: list[Config], room: int) -> None:
     for config in configs:
         import_plugins(config.plugins)
         if not has_network(own := build_descriptor(config.features, seed=config.seed)):
-            distinct.setdefault(repr(own.identity), own)
-    # The smallest first, so that none is timed for work that only a larger one needs.
-    descriptors = sorted(distinct.values(), key=lambda own: own.value_count)
-    descriptors += trait_descriptors(cleaning)
+            distinct.setdefault(key_of(cleaning, own), own)
+    descriptors = [*distinct.values(), *trait_descriptors(cleaning)]
     records = CorpusRecords.of(corpus, first)
     size = len(records.files) * sum(4 * own.value_count + _RECORD_BYTES for own in descriptors)
-    if size > max(room, bool(first.cache_dir) * first.cache_gigabytes * 1e9 / 2):
+    in_cache = first.cache_gigabytes * 1e9 / 2 if first.cache_dir else 0
+    if size > max(room, in_cache):
         return
     log.info("Describing the pages for %s at once", counted(len(configs), "job"))
     if size <= room:
         records.describe(cleaning, descriptors)
         records.share()
     else:
-        deque(records.stream(cleaning, descriptors), maxlen=0)
+        deque(records.stream(cleaning, pieces_of(descriptors)), maxlen=0)

@@ -35,9 +35,9 @@ class CorpusRecords:
     def describe(self, cleaning: Preprocessor, descriptors: Sequence[Descriptor]) -> None:
         """One pass for those that neither this nor its sweep holds already."""
         missing = {}
-        for piece in _pieces(descriptors):
-            key = _key(cleaning, piece)
-            if held := self._known.get(key) or IN_SWEEP.get((key, self.files)):
+        for piece in pieces_of(descriptors):
+            key = key_of(cleaning, piece)
+            if held := self._known.get(key) or IN_SWEEP.get(self._in_sweep(key)):
                 self._known[key] = held
             else:
                 missing[key] = piece
@@ -46,14 +46,14 @@ class CorpusRecords:
             self._known |= {key: [page[n] for page in pages] for n, key in enumerate(missing)}
 
     def share(self) -> None:
-        """With the other jobs of the sweep."""
+        """Let the other jobs of the sweep have the records that this holds."""
         for key, records in self._known.items():
-            IN_SWEEP.once((key, self.files), records.copy)
+            IN_SWEEP.once(self._in_sweep(key), records.copy)
 
     def take(self, cleaning: Preprocessor, descriptor: Descriptor) -> list[PageRecord]:
         """Records that the caller may change, and which this then forgets."""
         self.describe(cleaning, [descriptor])
-        keys = [_key(cleaning, piece) for piece in _pieces([descriptor])]
+        keys = [key_of(cleaning, piece) for piece in pieces_of([descriptor])]
         pages = zip(*map(self._known.__getitem__, keys), strict=True)
         self._known = {key: own for key, own in self._known.items() if key not in keys}
         if type(descriptor) is Fusion:
@@ -62,35 +62,41 @@ class CorpusRecords:
 
     def some(
         self, names: set[str], cleaning: Preprocessor, descriptor: Descriptor
-    ) -> list[PageRecord]:
-        """Of the files with these names."""
-        if known := self._known.get(_key(cleaning, descriptor)):
-            return [record for record in known if record.path in names]
-        files = tuple(file for file in self.files if file.name in names)
-        return CorpusRecords(files, self.config).take(cleaning, descriptor) if files else []
+    ) -> Iterator[PageRecord]:
+        """The records of the named files. Any that this lacks are streamed, and not kept."""
+        if known := self._known.get(key_of(cleaning, descriptor)):
+            yield from (record for record in known if record.path in names)
+        elif files := tuple(file for file in self.files if file.name in names):
+            pages = CorpusRecords(files, self.config).stream(cleaning, [descriptor])
+            yield from (record for (record,) in pages)
 
     def stream(
-        self, cleaning: Preprocessor, descriptors: Sequence[Descriptor]
+        self, cleaning: Preprocessor, pieces: Sequence[Descriptor]
     ) -> Iterator[list[PageRecord]]:
-        """Through the cache."""
+        """For each page, a record for each piece: from the cache, or computed and put there."""
         device = resolve_device(self.config.device)
-        outputs = [Output(own, device, self._cache(cleaning, own)) for own in _pieces(descriptors)]
+        outputs = [Output(own, device, self._cache(cleaning, own)) for own in pieces]
         return describe_together(self.files, cleaning, outputs, fingerprints=True)
+
+    def _in_sweep(self, key: Hashable) -> Hashable:
+        return key, self.config.device, self.files
 
     def _cache(self, cleaning: Preprocessor, descriptor: Descriptor) -> FeatureCache | None:
         folder, limit = self.config.cache_dir, self.config.cache_gigabytes
         return FeatureCache(folder, provenance(cleaning, descriptor), limit) if folder else None
 
 
-def _pieces(descriptors: Sequence[Descriptor]) -> list[Descriptor]:
+def pieces_of(descriptors: Sequence[Descriptor]) -> list[Descriptor]:
     """A fusion's parts are computed and cached apart, so that other runs' rows serve."""
     return [
         piece for own in descriptors for piece in (own.pieces() if type(own) is Fusion else [own])
     ]
 
 
-def _key(cleaning: Preprocessor, descriptor: Descriptor) -> str:
-    return json.dumps([cleaning.identity, descriptor.identity], sort_keys=True)
+def key_of(cleaning: Preprocessor, descriptor: Descriptor) -> str:
+    """Back ends give the same rows, but a sweep over them is there to time each."""
+    backends = [getattr(part, "backend", None) for part in descriptor.modules()]
+    return json.dumps([cleaning.identity, descriptor.identity, repr(backends)], sort_keys=True)
 
 
 def _fused(fusion: Fusion, parts: Sequence[PageRecord]) -> PageRecord:

@@ -148,7 +148,9 @@ class Model:
         """A record has features only if its page is to get a class."""
         outputs = [Output(own, self.device) for own in [self.descriptor, Look()]]
         outputs = outputs if known.reads_looks else outputs[:1]
-        for record, *others in describe_together(files, self.preprocessor, outputs, False, timings):
+        for record, *others in describe_together(
+            files, self.preprocessor, outputs, timings=timings
+        ):
             if record.features is not None:
                 look = others[0].features if others else record.features
                 [record.status] = known.statuses(np.array([look]), any_script)

@@ -12,9 +12,8 @@ import torch
 from hwgender_torch.data.decode import decode_pages
 from hwgender_torch.data.files import PageFile
 from hwgender_torch.errors import InputError, UnusablePageError
-from hwgender_torch.evaluation.leaks.checks import SEEN_PAGE, SEEN_WRITER
 from hwgender_torch.sharing import IN_SWEEP
-from hwgender_torch.status import OK, UNLABELLED
+from hwgender_torch.status import OK, SEEN_PAGE, SEEN_WRITER, UNLABELLED
 from hwgender_torch.wording import counted, listed
 from hwgender_torch.workflows.model import Model
 

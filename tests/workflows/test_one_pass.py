@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tarfile
 import zipfile
 from dataclasses import astuple, replace
 
@@ -11,17 +12,19 @@ import pytest
 import torch
 
 import hwgender_torch as hw
+from hwgender_torch import sharing
 from hwgender_torch.config import Config, DataConfig
-from hwgender_torch.data.files import find_files
+from hwgender_torch.data.files import archives, find_files
 from hwgender_torch.data.preprocess import Preprocessor
 from hwgender_torch.engine import page_reader, routes
 from hwgender_torch.engine.describe import Output, describe_files, describe_together
 from hwgender_torch.engine.provenance import provenance
 from hwgender_torch.errors import InputError
 from hwgender_torch.features import LBP, MLBP, Fusion, Gabor, Hinge, mlbp
+from hwgender_torch.ops.patterns import conv
 from hwgender_torch.storage.cache import FeatureCache
 from hwgender_torch.workflows.feature_table import load_features
-from tests.workflows.small_pages import BLANK, expected, lbp, page, save
+from tests.workflows.small_pages import BLANK, FEATURES, expected, lbp, page, save
 
 CPU = torch.device("cpu")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -199,16 +202,48 @@ os.kill(os.getpid(), signal.SIGKILL)
         os.kill(int((tmp_path / "worker").read_text()), 9)
 
 
-def test_a_fusion_reuses_its_parts_cached_rows(demo_root, tmp_path, decoded):
-    def extract(features):
-        settings = {"features": features, "cache_dir": str(tmp_path)}
-        return load_features(Config("unused", DataConfig(str(demo_root)), **settings))
+def table_of(root, features, cache):
+    settings = {"features": features, "cache_dir": str(cache)}
+    return load_features(Config("unused", DataConfig(str(root)), **settings))
 
-    fusion = Fusion({"a": lbp(), "b": Hinge()}, drop_blank=True, renormalise=["a"], sqrt=True)
-    for part in fusion.parts.values():
-        extract(part)
+
+def test_a_fusion_reuses_its_parts_cached_rows(files, tmp_path, decoded):
+    root = tmp_path / "pages"
+    (root / "9.png").unlink()
+    inner = Fusion({"x": lbp(), "y": LBP(8, 1)}, sqrt=True)
+    fusion = Fusion({"a": inner, "b": Hinge()}, drop_blank=True, renormalise=["a"])
+    for part in Fusion({"alone": inner}), Hinge():
+        table_of(root, part, tmp_path / "cache")
     decoded.clear()
-    table = extract(fusion)
+    table = table_of(root, fusion, tmp_path / "cache")
     assert not decoded
-    records = describe_files(table.corpus.files[:3], Preprocessor(), fusion, CPU)
-    np.testing.assert_array_equal(table.features[:3], [record.features for record in records])
+    np.testing.assert_array_equal(table.features[:3], [expected(n, fusion) for n in range(3)])
+
+
+def test_a_sweep_runs_each_back_end(demo_root, monkeypatch):
+    ran, execute = [], conv.execute
+    monkeypatch.setattr(conv, "execute", lambda *own: ran.append(1) or execute(*own))
+    quick = {"features": FEATURES, "protocol__folds": 2, "preprocess__crop": [0, 0, 0.5, 1]}
+    hw.sweep(demo_root, features__backend=["auto", "conv"], cache_dir=None, **quick)
+    assert ran
+
+
+def test_values_computed_together_share_their_cost(monkeypatch):
+    clock = iter([0, 12, 20, 22])
+    monkeypatch.setattr(sharing, "perf_counter", clock.__next__)
+    with sharing.IN_BATCH.scope() as held:
+        assert sharing.IN_BATCH.each_once("abc", lambda missing: missing, cores=0.5) == [0, 1, 2]
+        assert sharing.IN_BATCH.each_once("cdb", lambda missing: "!") == [2, "!", 1]
+    assert held.spared_seconds == [2, 2]
+
+
+@on_linux
+def test_compressed_archives_are_unpacked_once(tmp_path, forks, monkeypatch):
+    for number in range(8):
+        with tarfile.open(tmp_path / f"{number}.tar.gz", "w:gz") as archive:
+            for name in "abcdef":
+                archive.add(save(tmp_path / ".page.png", page(0)), f"{name}.png")
+    opened, inflate = [], archives._InflatedTar
+    monkeypatch.setattr(archives, "_InflatedTar", lambda path: opened.append(1) or inflate(path))
+    assert len(list(describe_files(find_files(tmp_path), Preprocessor(), lbp(), CPU))) == 48
+    assert len(opened) == 8

@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -41,3 +43,14 @@ def test_leaving_early_ends_the_threads():
     assert set(next(batches)) == {1}
     batches.close()
     assert set(threading.enumerate()) <= before
+
+
+def test_a_stream_left_unfinished_ends_before_python_does():
+    script = """
+import atexit, threading
+atexit.register(lambda: print(threading.active_count()))
+from hwgender_torch.engine.read_ahead import ReadAhead
+batches = iter(ReadAhead((iter(lambda: 1, 0) for _ in range(9)), abs, 10, 20, 3))
+next(batches)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"1"

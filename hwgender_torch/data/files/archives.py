@@ -87,6 +87,7 @@ class _CompressedTar:
 
     path: Path
     stamp: str
+    needs_order = True
 
     def read(self, key: tuple[int, int]) -> bytes:
         offset, size = key

@@ -40,6 +40,11 @@ class PageFile:
         """Whether it stands in for something that could not be listed."""
         return isinstance(self.source, _Fault)
 
+    @property
+    def needs_order(self) -> bool:
+        """Whether reading far ahead of this file would make its archive be unpacked again."""
+        return getattr(self.source, "needs_order", False)
+
     def read(self) -> bytes:
         """The file's bytes, or BrokenFileError. Thread-safe."""
         try:

@@ -7,15 +7,13 @@ from hwgender_torch.errors import InputError
 from hwgender_torch.evaluation.leaks.duplicates import find_duplicates
 from hwgender_torch.evaluation.leaks.hands import best_evidence, enough_evidence
 from hwgender_torch.evaluation.leaks.seen import Seen
-from hwgender_torch.status import BLANK, OK
+from hwgender_torch.status import BLANK, OK, SEEN_PAGE, SEEN_WRITER
 from hwgender_torch.wording import counted, listed
 
 COPY_OF_TEST = "copy of a test page"
 WRITER_OF_COPY = "same writer as a copy of a test page"
 HAND_OF_TEST = "same hand as a test page"
 DROPPED = [COPY_OF_TEST, WRITER_OF_COPY, HAND_OF_TEST]
-SEEN_PAGE = "seen page"
-SEEN_WRITER = "seen writer"
 # Ids on both sides are some evidence of other people, which the writing must outweigh.
 _AGAINST_IDS = 12
 

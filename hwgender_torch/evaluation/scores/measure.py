@@ -24,12 +24,12 @@ from hwgender_torch.evaluation.scores.shortcuts import score_shortcuts, shortcut
 from hwgender_torch.evaluation.splits.plan import Plan
 from hwgender_torch.evaluation.splits.units import FOUND_HANDS, hand_names
 from hwgender_torch.parts.base import plain
-from hwgender_torch.status import OK, UNLABELLED
+from hwgender_torch.status import OK, SEEN_PAGE, SEEN_WRITER, UNLABELLED
 from hwgender_torch.storage.file_names import HANDS_FILE
 from hwgender_torch.wording import counted, listed
 
 FEW_UNITS = 10
-_SEEN = [leaks.SEEN_PAGE, leaks.SEEN_WRITER]
+_SEEN = [SEEN_PAGE, SEEN_WRITER]
 _SET_ASIDE = [UNLABELLED, *leaks.DROPPED, *_SEEN]
 
 

@@ -8,7 +8,7 @@ from hwgender_torch.evaluation.leaks.seen import Seen
 from hwgender_torch.evaluation.splits.plan import Plan, link_pages, tally, valid_notes
 from hwgender_torch.evaluation.splits.protocol import Protocol
 from hwgender_torch.evaluation.splits.units import find_units
-from hwgender_torch.status import OK, UNLABELLED
+from hwgender_torch.status import OK, SEEN_PAGE, SEEN_WRITER, UNLABELLED
 from hwgender_torch.wording import counted, listed
 
 _OTHER_PEOPLE = (
@@ -81,9 +81,7 @@ def plan_evaluation(
 
 
 def _seen_note(known: pd.Series, protocol: Protocol, shares_ids: bool) -> str:
-    copies, by_writer = (
-        int((known == kind).sum()) for kind in (leaks.SEEN_PAGE, leaks.SEEN_WRITER)
-    )
+    copies, by_writer = (int((known == kind).sum()) for kind in (SEEN_PAGE, SEEN_WRITER))
     found = [f"{counted(copies, 'page')} that the model was trained on"] * bool(copies)
     found += [f"{counted(by_writer, 'page')} by writers that it has seen"] * bool(by_writer)
     if protocol.exclude_seen == "none":

@@ -1,6 +1,6 @@
 """Pages of any sizes, addressed in place so that one kernel call serves them all."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hwgender_torch.ops.runtime.capture import refuse_capture
+from hwgender_torch.ops.runtime.threads import free_threads
 from hwgender_torch.sharing import IN_BATCH, Value
 
 # Columns of an area table. An area is the rows TOP..BOTTOM and columns LEFT..RIGHT, ends excluded,
@@ -98,8 +99,19 @@ class PageBatch:
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """`compute()`, unless another descriptor has asked the same of these pages."""
-        # The batch is held too, or other pages could come to lie at its addresses.
-        return IN_BATCH.once((self.layout.tobytes(), key), lambda: (self, compute()))[1]
+        return self.each_once([key], lambda _: [compute()])[0]
+
+    def each_once(
+        self, keys: Sequence[Hashable], compute: Callable[[list[int]], Iterable[Value]]
+    ) -> list[Value]:
+        """The same for several keys. `compute` gets the indices of those that are missing."""
+        held = IN_BATCH.each_once(
+            [(self.layout.tobytes(), key) for key in keys],
+            # The batch is held too, or other pages could come to lie at its addresses.
+            lambda missing: [(self, value) for value in compute(missing)],
+            cores=free_threads() / torch.get_num_threads(),
+        )
+        return [value for _, value in held]
 
     def empty_like(self) -> "PageBatch":
         size = int(self.pixels.sum())

@@ -4,8 +4,8 @@ A bank may ask that a large page be sampled at a stride down each strip. Neighbo
 take different rows, or a stride would alias on ruled paper.
 """
 
-from collections.abc import Hashable
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -123,9 +123,11 @@ def _filter_tiles(
                     )
 
 
-def _scale_sums(batch: PageBatch, bank: GaborBank, scales: list[int]) -> Tensor:
-    """(B, scales, groups of a scale, 4), for scales of one reach."""
-    groups = np.concatenate([bank.groups[scale] for scale in scales])
+def _scale_sums(
+    batch: PageBatch, bank: GaborBank, scales: np.ndarray, chosen: list[int]
+) -> tuple[Tensor, ...]:
+    """For the chosen rows of `scales`, which list their groups: (B, groups, 4) each."""
+    groups = scales[chosen].ravel()
     passes, strides = bank.passes[groups, : bank.reaches[groups[0]] + 1], bank.strides[groups]
     tiles = cut_into_tiles(batch.areas(), _TILE_ROWS, _TILE_COLUMNS)
     sums, tables = np.zeros((len(tiles), len(groups), 4)), (passes, step_responses(passes))
@@ -135,22 +137,17 @@ def _scale_sums(batch: PageBatch, bank: GaborBank, scales: list[int]) -> Tensor:
         _filter_tiles(tiles[run], tables, strides, planes.reshape(2, -1), sums[run])
 
     spread(work, tiles, _TASK_PIXELS)
-    return sum_bands(sums, tiles[:, PAGE]).unflatten(1, (len(scales), -1))
+    return sum_bands(sums, tiles[:, PAGE]).chunk(len(chosen), dim=1)
 
 
 def execute(batch: PageBatch, bank: GaborBank) -> Tensor:
     """Scale by scale, since the banks of a sweep have some in common."""
-    reaches, done = bank.reaches[bank.groups[:, 0]], {}
-
-    def compute(scale: int) -> Tensor:
-        if scale not in done:  # Those of one reach share the reading of the page.
-            alike = [own for own in range(scale, len(reaches)) if reaches[own] == reaches[scale]]
-            done.update(zip(alike, _scale_sums(batch, bank, alike).unbind(1), strict=True))
-        return done[scale]
-
-    def key(scale: int) -> Hashable:
-        weights = bank.passes[bank.groups[scale], : reaches[scale] + 1]
-        return weights.shape, weights.tobytes(), bank.strides[bank.groups[scale, 0]]
-
-    sums = [batch.once(key(scale), partial(compute, scale)) for scale in range(len(reaches))]
+    reaches, sums = bank.reaches[bank.groups[:, 0]], []
+    # Scales of one reach share the reading of the page.
+    for reach, alike in groupby(range(len(reaches)), reaches.__getitem__):
+        groups = bank.groups[list(alike)]
+        keys = [
+            (reach, bank.strides[own[0]], bank.passes[own, : reach + 1].tobytes()) for own in groups
+        ]
+        sums += batch.each_once(keys, partial(_scale_sums, batch, bank, groups))
     return torch.cat(sums, dim=1).view(len(batch), -1, 2)[:, bank.members]
