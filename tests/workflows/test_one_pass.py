@@ -223,7 +223,7 @@ def test_a_fusion_reuses_its_parts_cached_rows(files, tmp_path, decoded):
 def test_a_sweep_runs_each_back_end(demo_root, monkeypatch):
     ran, execute = [], conv.execute
     monkeypatch.setattr(conv, "execute", lambda *own: ran.append(1) or execute(*own))
-    quick = {"features": FEATURES, "protocol__folds": 2, "preprocess__crop": [0, 0, 0.5, 1]}
+    quick = {"features": FEATURES, "protocol__folds": 2, "preprocess__crop": (0, 0, 0.5, 1)}
     hw.sweep(demo_root, features__backend=["auto", "conv"], cache_dir=None, **quick)
     assert ran
 
