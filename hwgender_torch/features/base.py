@@ -301,7 +301,7 @@ class FusedDescriptor(Descriptor):
         str, one_of("auto", "conv", "fused"), UNSTORED, "conv runs the definition, which is slow"
     ] = "auto"
 
-    @property
+    @cached_property
     def has_our_definition(self) -> bool:
         return all(is_ours(getattr(type(self), method)) for method in self.definition)
 

@@ -32,7 +32,7 @@ Radius = Annotated[float, RADIUS, "of the circle, in pixels"]
 MappingName = Annotated[str, one_of(*SYNONYMS.values(), *SYNONYMS), "which codes share a bin"]
 
 # Bytes of pages and sums worked on at once. On the CPU they then stay in the cache.
-_WORKING_BYTES = {"cpu": 4 << 20, "cuda": 1 << 30}
+_WORKING_BYTES = {"cpu": 3 << 20, "cuda": 1 << 30}
 
 
 def binary(bits: Tensor, first: Tensor | int = 0) -> Tensor:

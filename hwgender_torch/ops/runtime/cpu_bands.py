@@ -8,7 +8,14 @@ import numpy as np
 import torch
 
 from hwgender_torch.ops.runtime import simd
-from hwgender_torch.ops.runtime.batch import ADDRESS, HEIGHT, WIDTH, area_pixels, runs
+from hwgender_torch.ops.runtime.batch import (
+    ADDRESS,
+    HEIGHT,
+    WIDTH,
+    area_pixels,
+    cut_into_bands,
+    runs,
+)
 from hwgender_torch.ops.runtime.jit import inlined, step
 from hwgender_torch.ops.runtime.threads import free_threads, parallel_map
 
@@ -74,6 +81,15 @@ def aligned(size: int, dtype: type[np.number]) -> np.ndarray:
     """An empty array that starts a cache line. A vector that straddles two costs double."""
     spare = np.empty(size + _LINE_BYTES, dtype)
     return spare[-spare.ctypes.data % _LINE_BYTES // spare.itemsize :][:size]
+
+
+def bands_for_threads(
+    areas: np.ndarray, pixels: int, min_rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`cut_into_bands`, for exact work that one thread does sooner in one piece."""
+    if free_threads() == 1:
+        return areas, np.arange(len(areas))
+    return cut_into_bands(areas, pixels, min_rows)
 
 
 def spread(work: Callable[[slice], None], bands: np.ndarray, min_pixels: int) -> None:

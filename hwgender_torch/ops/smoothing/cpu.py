@@ -12,9 +12,15 @@ from hwgender_torch.ops.runtime.batch import (
     TOP,
     WIDTH,
     PageBatch,
-    cut_into_bands,
 )
-from hwgender_torch.ops.runtime.cpu_bands import LANES, WHITE, find_busy_chunks, flat_page, spread
+from hwgender_torch.ops.runtime.cpu_bands import (
+    LANES,
+    WHITE,
+    bands_for_threads,
+    find_busy_chunks,
+    flat_page,
+    spread,
+)
 from hwgender_torch.ops.runtime.jit import inlined, kernel, step
 from hwgender_torch.ops.smoothing import ROUNDING, SMOOTHING_BITS, first_tap, four_taps
 
@@ -78,7 +84,7 @@ def _smooth_bands(bands: np.ndarray, weights: np.ndarray, first: int, results: n
 
 
 def execute(batch: PageBatch, weights: np.ndarray, smoothed: PageBatch) -> None:
-    bands, _ = cut_into_bands(batch.areas(), _BAND_PIXELS, min_rows=4 * len(weights))
+    bands, _ = bands_for_threads(batch.areas(), _BAND_PIXELS, min_rows=4 * len(weights))
     widths = bands[:, WIDTH]
 
     def work(run: slice) -> None:

@@ -34,6 +34,7 @@ from hwgender_torch.ops.runtime.batch import (
 from hwgender_torch.ops.runtime.cpu_bands import (
     LANES,
     WHITE,
+    bands_for_threads,
     busy_chunks_of_row,
     padded_page,
     spread,
@@ -153,7 +154,9 @@ def _pool_bands(
 
 def execute(batch: PageBatch, pooling: Pooling, areas: np.ndarray, limits: Tensor) -> Tensor:
     neighbourhood, mapping = pooling.neighbourhood, pooling.mapping
-    bands, owners = cut_into_bands(areas, _BAND_PIXELS, min_rows=4 * neighbourhood.reach)
+    # Sums of floats must be cut alike for any number of threads.
+    cut = cut_into_bands if pooling.dtype.is_floating_point else bands_for_threads
+    bands, owners = cut(areas, _BAND_PIXELS, min_rows=4 * neighbourhood.reach)
     pooled = pooling.zeros(bands, batch.device).numpy()
     counts = pooled.view(np.int64)
     ring = neighbourhood.taps.cpu().numpy(), np.array([1, 0, 1], np.int16) * neighbourhood.unit
