@@ -28,6 +28,13 @@ HWGENDER = [str(Path(sys.executable).with_name("hwgender"))]
 TILE = (64, 128)  # A page is 2 x 2 tiles, cut from one writer's demo page.
 WRITERS = 100
 KILLS = 3
+# Prints the peak memory of a command's largest process. Started from here, it would inherit ours.
+WITH_PEAK = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 @dataclass
@@ -64,16 +71,12 @@ def write_pages(folder: Path, small: int, large: int) -> None:
 
 def run(*arguments: str) -> Result:
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [*HWGENDER, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    with process:
-        log = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"hwgender {' '.join(arguments)} failed:\n{log}")
+    command = [sys.executable, "-c", WITH_PEAK, *HWGENDER, *arguments]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode:
+        sys.exit(f"hwgender {' '.join(arguments)} failed:\n{done.stdout}")
     unit = 1e6 if sys.platform == "darwin" else 1e6 / 1024
-    return Result(time.perf_counter() - start, usage.ru_maxrss / unit, log)
+    return Result(time.perf_counter() - start, int(done.stdout.split()[-1]) / unit, done.stdout)
 
 
 def extract(root: Path, out: Path, *more: str) -> list[str]:
