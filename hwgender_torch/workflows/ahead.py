@@ -48,7 +48,13 @@ def _gains(job: Job) -> bool:
     data = job.config.data
     if job.command.name != "train" or data.features or read_manifest(data.root):
         return False
-    return not any(issubclass(k, Backbone) or k.dtype == torch.uint8 for k in job.descriptor_kinds)
+    # A `_target_` may be any function, and what that builds is not known yet.
+    return all(
+        isinstance(kind, type)
+        and issubclass(kind, Descriptor)
+        and not (issubclass(kind, Backbone) or kind.dtype == torch.uint8)
+        for kind in job.descriptor_kinds
+    )
 
 
 def _describe(configs: list[Config], room: int) -> None:

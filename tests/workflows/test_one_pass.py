@@ -228,6 +228,12 @@ def test_a_sweep_runs_each_back_end(demo_root, monkeypatch):
     assert ran
 
 
+def test_a_sweeps_descriptor_may_come_from_a_function(demo_root):
+    factory = {"_target_": "tests.workflows.small_pages.lbp"}
+    table = hw.sweep(demo_root, features=factory, seed=[0, 1], protocol__folds=2).table
+    assert set(table["status"]) == {"ok"}
+
+
 def test_values_computed_together_share_their_cost(monkeypatch):
     clock = iter([0, 12, 20, 22])
     monkeypatch.setattr(sharing, "perf_counter", clock.__next__)
