@@ -146,8 +146,9 @@ class Model:
         self, files: Sequence[Source], timings: Timings | None, known: Familiarity, any_script: bool
     ) -> Iterator[PageRecord]:
         """A record has features only if its page is to get a class."""
-        outputs = [Output(own, self.device) for own in [self.descriptor, Look()]]
-        outputs = outputs if known.reads_looks else outputs[:1]
+        outputs = [Output(self.descriptor, self.device)]
+        if known.reads_looks:
+            outputs.append(Output(Look(), self.device))
         for record, *others in describe_together(
             files, self.preprocessor, outputs, timings=timings
         ):

@@ -81,11 +81,9 @@ class Survey:
 
     def finish(self) -> np.ndarray:
         page = cleaning.resample(self.pixels, *self.taps) if self.taps else self.pixels
-        return (
-            page
-            if self.tones is None
-            else cleaning.look_up(page, self.tones, in_place=page is not self.pixels)
-        )
+        if self.tones is None:
+            return page
+        return cleaning.look_up(page, self.tones, in_place=page is not self.pixels)
 
     def finish_tensor(self, pixels: Tensor) -> Tensor:
         """The same, on a device's copy of `pixels`, without waiting for that device."""
